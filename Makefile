@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+# Kbuild describes the module. docs/testing.md describes the targets.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+# Where user-space output goes.
+BUILD := build
+
+.PHONY: all module tool run test kunit kselftest native bench lint clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: module tool
+
+module:
+	@test -f '$(KDIR)/Makefile' || { \
+		echo 'No kernel build directory at $(KDIR).'; \
+		echo "Install your kernel's headers, name them with KDIR=, or try 'make run'."; \
+		exit 1; } >&2
+	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' modules
+
+run:
+	@scripts/vm --no-tests $(KERNEL:%=--kernel %) -- tagheap replay --show /traces/cc1.rep
+
+test:
+	@KERNEL='$(KERNEL)' TEST='$(TEST)' scripts/test native kunit kselftest
+
+kunit kselftest native:
+	@KERNEL='$(KERNEL)' TEST='$(TEST)' scripts/test $@
+
+bench:
+	@scripts/setup bench
+	@flock $(BUILD)/.lock $(MAKE) -s bench-programs
+	@CASE='$(CASE)' TRACES='$(TRACES)' selftests/bench/run
+
+lint:
+	@scripts/lint
+
+clean:
+	rm -rf $(BUILD)
+	test ! -f '$(KDIR)/Makefile' || $(MAKE) -C '$(KDIR)' M='$(CURDIR)' clean
+
+include tools/Makefile
+include selftests/Makefile

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# Sourced by every host script.
+
+set -euo pipefail
+shopt -s inherit_errexit nullglob
+
+top=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+scripts=$top/scripts
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/tagheap
+mkdir -p "$cache" "$top/build"
+
+# depmod and modinfo are not on an ordinary user's path.
+PATH=$PATH:/usr/sbin:/sbin
+# The options and variables of a calling make must not reach kbuild.
+unset MAKEFLAGS MAKELEVEL MFLAGS
+
+say() {
+	echo "${0##*/}: $*" >&2
+}
+
+die() {
+	say "$@"
+	exit 1
+}
+
+# A short digest of standard input, to name a cache entry after what made it.
+digest() {
+	sha256sum | cut -c1-8
+}
+
+# Take the lock of a cache entry, and keep it until this shell exits.
+lock_entry() {
+	exec 8>"$1.lock"
+	flock -n 8 && return
+	say "waiting for another process to prepare $1"
+	flock 8
+}
+
+# Take the lock of build/, and keep it until this shell exits.
+lock_build() {
+	exec 9>"$top/build/.lock"
+	flock 9
+}
+
+# make in the top directory, printing only diagnostics.
+build() {
+	make -s -C "$top" -j"$(nproc)" "$@" >&2
+}
