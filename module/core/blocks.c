@@ -1,0 +1,433 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Splitting and coalescing. Every operation takes a span off the lists, widens it
+ * over the holes beside it, and then either lists it whole or places a payload in
+ * it and lists what is left. So two holes are never neighbours.
+ */
+#include "search.h"
+
+/* A stretch of an extent that is on no list, and the tags at its two ends. */
+struct span {
+	struct th_tag *tag, *after;
+	u32 start, end;
+};
+
+static __always_inline struct span span_at(const struct th_blocks *blocks, u32 slot)
+{
+	struct th_tag *tag = th_tag(blocks, slot);
+	u32 start = th_tag_start(tag, slot), end = start + tag->size;
+
+	return (struct span){ tag, th_tag(blocks, th_slot(end)), start, end };
+}
+
+static __always_inline struct span take_hole(struct th_blocks *blocks, u32 slot)
+{
+	struct span span = span_at(blocks, slot);
+
+	th_list_del(blocks, span.tag);
+	return span;
+}
+
+static __always_inline void release(struct th_blocks *blocks, const struct span *span)
+{
+	th_list_add(blocks, span->tag, span->after, span->start, span->end);
+}
+
+/* A tag that coalescing absorbs is erased, so that a stale offset finds nothing. */
+static __always_inline void absorb_next(struct th_blocks *blocks, struct span *span)
+{
+	struct th_tag *hole = span->after;
+
+	if (!(hole->header & TH_FREE))
+		return;
+	th_list_del(blocks, hole);
+	span->end += hole->size;
+	span->after = th_tag(blocks, th_slot(span->end));
+	*hole = (struct th_tag){};
+}
+
+static __always_inline void absorb_prev(struct th_blocks *blocks, struct span *span)
+{
+	struct th_tag *hole;
+
+	if (!(span->tag->footer & TH_FREE))
+		return;
+	hole = th_tag(blocks, th_word_value(span->tag->footer));
+	th_list_del(blocks, hole);
+	span->start -= hole->size;
+	*span->tag = (struct th_tag){};
+	span->tag = hole;
+}
+
+/* List what lies before @at, if a boundary may go there. */
+static __always_inline void split_front(struct th_blocks *blocks, struct span *span, u32 at)
+{
+	struct th_tag *tag;
+
+	if (th_slot(at) == th_slot(span->start))
+		return;
+	tag = th_tag(blocks, th_slot(at));
+	th_list_add(blocks, span->tag, tag, span->start, at);
+	span->tag = tag;
+	span->start = at;
+}
+
+/* List what lies from @at on, if a boundary may go there. */
+static __always_inline void split_back(struct th_blocks *blocks, struct span *span, u32 at)
+{
+	struct th_tag *tag;
+
+	if (th_slot(at) == th_slot(span->end))
+		return;
+	tag = th_tag(blocks, th_slot(at));
+	th_list_add(blocks, tag, span->after, at, span->end);
+	span->after = tag;
+	span->end = at;
+}
+
+/* Make @span, less what can be split off its end, an allocated block. */
+static __always_inline void place(struct th_blocks *blocks, struct span *span, u32 payload,
+				  u32 length, unsigned int order, u32 header)
+{
+	u32 end = payload + length;
+
+	split_back(blocks, span, max(end, round_down(payload, TH_SLOT) + TH_SLOT));
+	span->tag->header = header;
+	span->tag->size = span->end - span->start;
+	span->tag->detail = th_word_low(span->start) | th_word_low(payload) << TH_PAYLOAD_SHIFT |
+			    order << TH_ORDER_SHIFT | (span->end - end) << TH_SLACK_SHIFT;
+	span->after->footer = th_word(TH_USED, th_slot(span->start));
+	blocks->high = max(blocks->high, end);
+}
+
+static u32 aligned(u32 granule, unsigned int order)
+{
+	return round_up((u64)granule, BIT_ULL(order));
+}
+
+static noinline u32 carve(struct th_blocks *blocks, u32 slot, u32 payload, u32 length,
+			  unsigned int order, u32 header)
+{
+	struct span span = take_hole(blocks, slot);
+
+	split_front(blocks, &span, payload);
+	place(blocks, &span, payload, length, order, header);
+	return payload;
+}
+
+/**
+ * th_block_alloc() - allocate a block
+ * @blocks: the blocks
+ * @length: of its payload, at least 1
+ * @order: the payload starts at a multiple of 2^@order, below 2^32
+ * @header: a TH_USED, TH_BUSY or TH_MOVABLE word
+ * @effort: how far to search
+ *
+ * Return: its payload, or -ENOSPC.
+ */
+s64 th_block_alloc(struct th_blocks *blocks, u32 length, unsigned int order, u32 header,
+		   enum th_effort effort)
+{
+	u32 slot = order ? TH_NIL : th_search_glance(blocks, length);
+
+	if (likely(slot != TH_NIL)) {
+		struct span span = take_hole(blocks, slot);
+
+		place(blocks, &span, span.start, length, 0, header);
+		return span.start;
+	}
+
+	slot = th_search(blocks, length, order, effort);
+	if (slot == TH_NIL)
+		return -ENOSPC;
+	return carve(blocks, slot, aligned(th_tag_start(th_tag(blocks, slot), slot), order),
+		     length, order, header);
+}
+
+/* As th_block_alloc(), but with the payload at @payload. */
+s64 th_block_alloc_at(struct th_blocks *blocks, u32 payload, u32 length, u32 header)
+{
+	u32 slot = th_search_at(blocks, payload, length);
+
+	if (slot == TH_NIL)
+		return -ENOSPC;
+	return carve(blocks, slot, payload, length, 0, header);
+}
+
+static __always_inline void label_span(struct th_blocks *blocks, const struct span *span,
+				       u32 label)
+{
+	span->tag->header = th_word(TH_LABEL, label);
+	span->after->footer = th_word(TH_LABEL, label);
+	for (u32 slot = th_slot(span->start) + 1; slot < th_slot(span->end); slot++)
+		th_tag(blocks, slot)->header = th_word(TH_INSIDE, label);
+}
+
+static __always_inline void clear_inside(struct th_blocks *blocks, const struct span *span)
+{
+	for (u32 slot = th_slot(span->start) + 1; slot < th_slot(span->end); slot++)
+		th_tag(blocks, slot)->header = TH_NONE;
+}
+
+/**
+ * th_block_alloc_labelled() - allocate a TH_LABEL block, as long as a hole allows
+ * @blocks: the blocks
+ * @unit: its length is a multiple of this
+ * @least: the fewest units that will do
+ * @count: the most units that are wanted; set to how many there are
+ * @order: as for th_block_alloc()
+ * @label: the value of its tags
+ * @effort: how far to search
+ *
+ * Return: its payload, or -ENOSPC.
+ */
+s64 th_block_alloc_labelled(struct th_blocks *blocks, u32 unit, u32 least, u32 *count,
+			    unsigned int order, u32 label, enum th_effort effort)
+{
+	u32 slot = order ? TH_NIL : th_search_glance(blocks, least * unit);
+	struct span span;
+	u32 payload;
+
+	if (slot == TH_NIL)
+		slot = th_search(blocks, least * unit, order, effort);
+	if (slot == TH_NIL)
+		return -ENOSPC;
+
+	span = take_hole(blocks, slot);
+	payload = aligned(span.start, order);
+	if (span.end - payload < *count * unit)
+		*count = (span.end - payload) / unit;
+	split_front(blocks, &span, payload);
+	place(blocks, &span, payload, *count * unit, order, TH_USED);
+	label_span(blocks, &span, label);
+	return payload;
+}
+
+static __always_inline void coalesce(struct th_blocks *blocks, struct span *span)
+{
+	absorb_next(blocks, span);
+	absorb_prev(blocks, span);
+	release(blocks, span);
+}
+
+/* Free an allocated block that has no label. */
+void th_block_free(struct th_blocks *blocks, u32 payload)
+{
+	struct span span = span_at(blocks, th_slot(payload));
+
+	coalesce(blocks, &span);
+}
+
+void th_block_free_labelled(struct th_blocks *blocks, u32 payload)
+{
+	struct span span = span_at(blocks, th_slot(payload));
+
+	clear_inside(blocks, &span);
+	coalesce(blocks, &span);
+}
+
+/* Turn an allocated block into a TH_LABEL one. */
+void th_block_label(struct th_blocks *blocks, u32 payload, u32 label)
+{
+	struct span span = span_at(blocks, th_slot(payload));
+
+	label_span(blocks, &span, label);
+}
+
+/* Turn a TH_LABEL block into a TH_BUSY one with the same value, which can be moved. */
+void th_block_unlabel(struct th_blocks *blocks, u32 payload)
+{
+	struct span span = span_at(blocks, th_slot(payload));
+
+	clear_inside(blocks, &span);
+	span.tag->header = th_word(TH_BUSY, th_word_value(span.tag->header));
+	span.after->footer = th_word(TH_USED, th_slot(payload));
+}
+
+static u32 hole_size(const struct th_tag *tag)
+{
+	return tag->header & TH_FREE ? tag->size : 0;
+}
+
+/**
+ * th_block_resize() - resize a block without moving its payload
+ * @blocks: the blocks
+ * @payload: a block that has no label
+ * @length: the payload's new length, at least 1
+ *
+ * Return: false, with nothing changed, if the hole after it is too small.
+ */
+bool th_block_resize(struct th_blocks *blocks, u32 payload, u32 length)
+{
+	struct span span = span_at(blocks, th_slot(payload));
+
+	if (span.end + hole_size(span.after) - payload < length)
+		return false;
+	absorb_next(blocks, &span);
+	place(blocks, &span, payload, length, th_tag_order(span.tag), span.tag->header);
+	return true;
+}
+
+/**
+ * th_block_slide() - stretch a block down over the hole before it
+ * @blocks: the blocks
+ * @payload: a block that has no label
+ * @length: what the payload must have room for, no less than it has
+ *
+ * The block still covers its old payload. The caller moves the contents down and
+ * then cuts it to @length with th_block_resize(), which cannot fail.
+ *
+ * Return: the new payload, or -ENOSPC if that would not be lower or long enough.
+ */
+s64 th_block_slide(struct th_blocks *blocks, u32 payload, u32 length)
+{
+	struct span span = span_at(blocks, th_slot(payload));
+	u32 header = span.tag->header, old_end = payload + th_tag_length(span.tag);
+	unsigned int order = th_tag_order(span.tag);
+	u32 to = aligned(span.start - th_blocks_free_before(blocks, span.start), order);
+
+	if (to >= payload || span.end + hole_size(span.after) - to < length)
+		return -ENOSPC;
+	absorb_next(blocks, &span);
+	absorb_prev(blocks, &span);
+	split_front(blocks, &span, to);
+	place(blocks, &span, to, max(length, old_end - to), order, header);
+	return to;
+}
+
+/* The size of the hole that ends at @boundary, or 0. */
+u32 th_blocks_free_before(const struct th_blocks *blocks, u32 boundary)
+{
+	u32 footer = th_tag(blocks, th_slot(boundary))->footer;
+
+	return footer & TH_FREE ? th_tag(blocks, th_word_value(footer))->size : 0;
+}
+
+/* The size of the hole that starts at @boundary, or 0. */
+u32 th_blocks_free_after(const struct th_blocks *blocks, u32 boundary)
+{
+	return hole_size(th_tag(blocks, th_slot(boundary)));
+}
+
+/**
+ * th_blocks_next() - one step of a walk in address order
+ * @blocks: the blocks, which may change between steps
+ * @slot: where to go on; start at 0 and stop at th_blocks_end()
+ * @block: set to the first block or hole that starts at or after @slot
+ *
+ * Return: false if there is none in that leaf; the walk goes on in the next.
+ */
+bool th_blocks_next(const struct th_blocks *blocks, u32 *slot, struct th_block *block)
+{
+	struct th_tag *leaf = th_table_find(&blocks->tags, *slot >> TH_LEAF_SHIFT);
+	u32 end = round_down(*slot, TH_LEAF_SLOTS) + TH_LEAF_SLOTS;
+
+	for (u32 at = *slot; leaf && at < end; at++) {
+		struct th_tag *tag = &leaf[at % TH_LEAF_SLOTS];
+		bool free = tag->header & TH_FREE;
+
+		if (!tag->size)
+			continue;
+		block->tag = tag;
+		block->kind = free ? TH_FREE : th_word_kind(tag->header);
+		block->start = th_tag_start(tag, at);
+		block->payload = free ? block->start : th_tag_payload(tag, at);
+		*slot = max(th_slot(block->start + tag->size), at + 1);
+		return true;
+	}
+	*slot = end;
+	return false;
+}
+
+static u32 leaf_of(u32 granule)
+{
+	return th_slot(granule) >> TH_LEAF_SHIFT;
+}
+
+/* Get the tags for th_blocks_add(). Only other writers of the table are excluded. */
+int th_blocks_prepare(struct th_blocks *blocks, u32 start, u32 end, gfp_t gfp)
+{
+	return th_table_fill(&blocks->tags, leaf_of(start), leaf_of(end), gfp);
+}
+
+static void move_top(struct th_blocks *blocks, u32 top)
+{
+	u32 slot = blocks->heads[TH_TOP_LIST];
+
+	blocks->top = top;
+	if (slot != TH_NIL) {
+		struct span span = take_hole(blocks, slot);
+
+		release(blocks, &span);
+	}
+}
+
+/**
+ * th_blocks_add() - add free space, which joins the extents that it touches
+ * @blocks: the blocks, prepared for it
+ * @start: a multiple of TH_SLOT
+ * @end: likewise; no extent has any of the granules from @start up to here
+ */
+void th_blocks_add(struct th_blocks *blocks, u32 start, u32 end)
+{
+	struct span span = {
+		th_tag(blocks, th_slot(start)), th_tag(blocks, th_slot(end)), start, end
+	};
+
+	if (end > blocks->top)
+		move_top(blocks, end);
+	if (span.tag->header != TH_EDGE)
+		span.tag->footer = TH_EDGE;
+	if (span.after->footer != TH_EDGE)
+		span.after->header = TH_EDGE;
+	blocks->capacity += end - start;
+	coalesce(blocks, &span);
+}
+
+/**
+ * th_blocks_remove() - take free space out, which may cut an extent in two
+ * @blocks: the blocks
+ * @hole: where a hole starts
+ * @start: a multiple of TH_SLOT in that hole
+ * @end: likewise. Each is the hole's own boundary or in another slot than it.
+ */
+void th_blocks_remove(struct th_blocks *blocks, u32 hole, u32 start, u32 end)
+{
+	struct span span = take_hole(blocks, th_slot(hole));
+
+	if (end == blocks->top)
+		blocks->top = start == hole ? 0 : start;
+	split_front(blocks, &span, start);
+	split_back(blocks, &span, end);
+
+	if (span.tag->footer == TH_EDGE)
+		*span.tag = (struct th_tag){};
+	else
+		*span.tag = (struct th_tag){ .footer = span.tag->footer, .header = TH_EDGE };
+	if (span.after->header == TH_EDGE)
+		*span.after = (struct th_tag){};
+	else
+		span.after->footer = TH_EDGE;
+	blocks->capacity -= end - start;
+}
+
+/* Free the leaves that only serve (@start, @end), where there is no extent. */
+void th_blocks_shed(struct th_blocks *blocks, u32 start, u32 end)
+{
+	for (u32 leaf = leaf_of(start) + 1; leaf < min(leaf_of(end), blocks->tags.width); leaf++)
+		th_table_drop(&blocks->tags, leaf);
+}
+
+void th_blocks_init(struct th_blocks *blocks, enum tagheap_policy policy)
+{
+	memset(blocks, 0, sizeof(*blocks));
+	blocks->policy = policy;
+	blocks->last_list = policy == TAGHEAP_SEGREGATED ? TH_TOP_LIST : 0;
+	for (unsigned int list = 0; list < TH_LISTS; list++)
+		blocks->heads[list] = TH_NIL;
+}
+
+void th_blocks_destroy(struct th_blocks *blocks)
+{
+	th_table_destroy(&blocks->tags);
+}

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A pool is the blocks and slabs of one heap. Everything allocated in it has an owner. */
+#ifndef _TAGHEAP_OWNER_H
+#define _TAGHEAP_OWNER_H
+
+#include "slabs.h"
+
+/**
+ * struct th_pool - an allocator of offsets
+ * @slabs: its slabs
+ * @owners: every struct th_owner
+ * @blocks: its blocks
+ */
+struct th_pool {
+	struct th_slabs slabs;
+	struct list_head owners;
+	struct th_blocks blocks;
+};
+
+/*
+ * Each multiple of an alignment below one slot is a size class. Unaligned ones
+ * come first, indexed by size; each further order has half as many.
+ */
+#define TH_BINS (2 * TH_SLOT)
+
+/**
+ * struct th_owner - who holds blocks and slabs
+ * @pool: where
+ * @stamp: the header of its blocks
+ * @held: granules in its blocks' payloads and its slabs
+ * @quota: most that it may hold
+ * @blocks: how many blocks and slabs it has
+ * @slabs: how many of them are slabs
+ * @lowest: none of them is below this granule
+ * @link: in th_pool.owners
+ * @caches: its struct th_cache
+ * @bins: its size classes; those of size 0 stay empty
+ */
+struct th_owner {
+	struct th_pool *pool;
+	u32 stamp;
+	u32 held;
+	u32 quota;
+	u32 blocks;
+	u32 slabs;
+	u32 lowest;
+	struct list_head link;
+	struct list_head caches;
+	struct th_bin bins[TH_BINS];
+};
+
+/**
+ * struct th_cache - a named cache
+ * @bin: its slabs
+ * @link: in th_owner.caches
+ * @name: any text
+ */
+struct th_cache {
+	struct th_bin bin;
+	struct list_head link;
+	char name[TAGHEAP_NAME_SIZE];
+};
+
+/**
+ * struct th_usage - what an owner has live
+ * @bytes: in blocks and slab objects
+ * @count: how many those are
+ */
+struct th_usage {
+	u64 bytes;
+	u64 count;
+};
+
+static inline u32 th_owner_id(const struct th_owner *owner)
+{
+	return th_word_value(owner->stamp);
+}
+
+static inline u32 th_owner_room(const struct th_owner *owner)
+{
+	return owner->quota - min(owner->held, owner->quota);
+}
+
+static inline void th_owner_gain(struct th_owner *owner, u32 payload, u32 length)
+{
+	owner->held += length;
+	owner->blocks++;
+	owner->lowest = min(owner->lowest, payload);
+}
+
+static inline void th_owner_lose(struct th_owner *owner, u32 length)
+{
+	owner->held -= length;
+	owner->blocks--;
+}
+
+void th_pool_init(struct th_pool *pool, enum tagheap_policy policy);
+void th_pool_destroy(struct th_pool *pool);
+void th_pool_stats(const struct th_pool *pool, u64 high_bytes, struct tagheap_stats *stats);
+
+void th_owner_init(struct th_owner *owner, struct th_pool *pool, u32 id);
+bool th_owner_release(struct th_owner *owner, unsigned int steps);
+struct th_usage th_owner_usage(const struct th_owner *owner);
+struct th_bin *th_owner_next_bin(const struct th_owner *owner, const struct th_bin *bin);
+
+#define th_for_each_bin(bin, owner) \
+	for (bin = th_owner_next_bin(owner, NULL); bin; bin = th_owner_next_bin(owner, bin))
+
+int th_cache_init(struct th_cache *cache, struct th_owner *owner, u64 bytes, u64 align,
+		  u64 boundary);
+int th_cache_destroy(struct th_cache *cache);
+
+#endif /* _TAGHEAP_OWNER_H */
