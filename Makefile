@@ -42,3 +42,4 @@ clean:
 
 include tools/Makefile
 include selftests/Makefile
+include $(wildcard */*/rules.mk)
