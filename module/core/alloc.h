@@ -65,7 +65,7 @@ static __always_inline struct th_bin *th_owner_bin(struct th_owner *owner, u64 b
 	units = (th_granules(bytes) + BIT(order) - 1) >> order;
 	if (order && units == TH_SLOT >> order)
 		return NULL;
-	return &owner->bins[TH_BINS - (TH_BINS >> order) + units];
+	return &owner->bins[2 * (TH_SLOT - (TH_SLOT >> order)) + units];
 }
 
 /* How many bytes a request gets. */

@@ -21,7 +21,7 @@ struct th_pool {
  * Each multiple of an alignment below one slot is a size class. Unaligned ones
  * come first, indexed by size; each further order has half as many.
  */
-#define TH_BINS (2 * TH_SLOT)
+#define TH_BINS (2 * TH_SLOT - 2)
 
 /**
  * struct th_owner - who holds blocks and slabs
