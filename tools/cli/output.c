@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "output.h"
+
+#define PROGRESS_DELAY_NS	500000000
+#define PROGRESS_PERIOD_NS	100000000
+
+void vcomplain(const char *format, va_list args)
+{
+	char message[8192];
+
+	vsnprintf(message, sizeof(message), format, args);
+	progress_end();
+	fflush(stdout);
+	fputs("tagheap: ", stderr);
+	put_escaped(message, stderr);
+	fputc('\n', stderr);
+}
+
+void complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vcomplain(format, args);
+	va_end(args);
+}
+
+void die(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vcomplain(format, args);
+	va_end(args);
+	exit(EXIT_FAILURE);
+}
+
+void *must(void *allocated)
+{
+	if (!allocated)
+		die("out of memory");
+	return allocated;
+}
+
+struct label format_label(const char *format, ...)
+{
+	struct label label;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(label.text, sizeof(label.text), format, args);
+	va_end(args);
+	return label;
+}
+
+struct label format_bytes(uint64_t bytes)
+{
+	const char *unit = "KMGTPE";
+	double value = bytes / 1024.0;
+
+	if (bytes < 1024)
+		return format_label("%" PRIu64 " B", bytes);
+	for (; value >= 1023.5; unit++)
+		value /= 1024;
+	return format_label("%.*f %ciB", (value < 9.995) + (value < 99.95), value, *unit);
+}
+
+struct label format_count(uint64_t count)
+{
+	if (count < 1000)
+		return format_label("%" PRIu64, count);
+	return format_label("%s,%03" PRIu64, format_count(count / 1000).text, count % 1000);
+}
+
+static bool reorders_text(wchar_t c)
+{
+	return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+size_t next_character(const char *text, wchar_t *character, bool *safe)
+{
+	size_t length = mbrtowc(character, text, strnlen(text, 4), &(mbstate_t){});
+
+	if (length > 4 || *character > 0x10ffff)
+		length = 0;
+	*safe = length && iswprint(*character) && !reorders_text(*character);
+	return length;
+}
+
+/* Show the character at *@text, or else its first byte, in @piece and step over that. */
+static void escape_next(const char **text, char piece[static 5])
+{
+	wchar_t character;
+	bool safe;
+	int length = next_character(*text, &character, &safe);
+
+	if (safe)
+		snprintf(piece, 5, "%.*s", length, *text);
+	else
+		snprintf(piece, 5, "\\x%02x", (unsigned char)**text);
+	*text += safe ? length : 1;
+}
+
+void put_escaped(const char *text, FILE *to)
+{
+	char piece[5];
+
+	while (*text) {
+		escape_next(&text, piece);
+		fputs(piece, to);
+	}
+}
+
+struct label escaped(const char *text)
+{
+	struct label label = {};
+	char *end = label.text;
+
+	while (*text && end < label.text + sizeof(label.text) - 8) {
+		escape_next(&text, end);
+		end += strlen(end);
+	}
+	strcpy(end, *text ? "..." : "");
+	return label;
+}
+
+/* The width of as much of *@text as fits @columns, which is stepped over. */
+static int measure(const char **text, int columns)
+{
+	int width = 0;
+
+	while (**text) {
+		wchar_t character;
+		bool safe;
+		size_t length = next_character(*text, &character, &safe);
+		int more = safe ? wcwidth(character) : 1;
+
+		if (width + more > columns)
+			break;
+		width += more;
+		*text += length ?: 1;
+	}
+	return width;
+}
+
+int text_width(const char *text)
+{
+	return measure(&text, INT32_MAX);
+}
+
+struct label shortened(const char *text, int columns)
+{
+	const char *end = text;
+
+	if (text_width(text) <= columns)
+		return format_label("%s", text);
+	measure(&end, columns - 3);
+	return format_label("%.*s...", (int)(end - text), text);
+}
+
+int terminal_columns(void)
+{
+	struct winsize size;
+
+	return !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : 80;
+}
+
+static bool takes_escapes(int fd)
+{
+	return isatty(fd) && strcmp(getenv("TERM") ?: "", "dumb");
+}
+
+bool use_colour(void)
+{
+	return !*(getenv("NO_COLOR") ?: "") && takes_escapes(STDOUT_FILENO);
+}
+
+const char *colour(enum colour which)
+{
+	static const char *const sequences[] = {
+		[COLOUR_RESET]	= "\033[0m",
+		[COLOUR_BOLD]	= "\033[1m",
+		[COLOUR_DIM]	= "\033[2m",
+		[COLOUR_RED]	= "\033[31m",
+		[COLOUR_GREEN]	= "\033[32m",
+		[COLOUR_YELLOW]	= "\033[33m",
+	};
+
+	return use_colour() ? sequences[which] : "";
+}
+
+uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static uint64_t progress_due;
+static bool progress_shown;
+
+void progress(const char *what, uint64_t done, uint64_t total)
+{
+	uint64_t now = now_ns();
+
+	if (!progress_due)
+		progress_due = now + PROGRESS_DELAY_NS;
+	if (now < progress_due)
+		return;
+	progress_due = now + PROGRESS_PERIOD_NS;
+	if (!takes_escapes(STDERR_FILENO))
+		return;
+
+	progress_shown = true;
+	fprintf(stderr, "\r%s: %s\033[K", shortened(escaped(what).text, 60).text,
+		(total ? format_label("%.0f%%", 100.0 * done / total) : format_count(done)).text);
+}
+
+void progress_end(void)
+{
+	if (progress_shown)
+		fputs("\r\033[K", stderr);
+	progress_shown = false;
+	progress_due = 0;
+}
