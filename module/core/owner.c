@@ -194,6 +194,7 @@ int th_cache_init(struct th_cache *cache, struct th_owner *owner, u64 bytes, u64
 	th_bin_init(&cache->bin, owner, size, order);
 	cache->bin.span_order = span_order;
 	cache->bin.named = true;
+	cache->id = ++owner->last_cache;
 	list_add_tail(&cache->link, &owner->caches);
 	return 0;
 }

@@ -32,6 +32,7 @@ struct th_pool {
  * @blocks: how many blocks and slabs it has
  * @slabs: how many of them are slabs
  * @lowest: none of them is below this granule
+ * @last_cache: the id of its newest cache
  * @link: in th_pool.owners
  * @caches: its struct th_cache
  * @bins: its size classes; those of size 0 stay empty
@@ -44,6 +45,7 @@ struct th_owner {
 	u32 blocks;
 	u32 slabs;
 	u32 lowest;
+	u32 last_cache;
 	struct list_head link;
 	struct list_head caches;
 	struct th_bin bins[TH_BINS];
@@ -53,11 +55,13 @@ struct th_owner {
  * struct th_cache - a named cache
  * @bin: its slabs
  * @link: in th_owner.caches
+ * @id: never 0, and ascending along that list
  * @name: any text
  */
 struct th_cache {
 	struct th_bin bin;
 	struct list_head link;
+	u32 id;
 	char name[TAGHEAP_NAME_SIZE];
 };
 
