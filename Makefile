@@ -5,12 +5,13 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 
 # Where user-space output goes.
 BUILD := build
+VERSION := 0.1.0
 
-.PHONY: all module tool run test kunit kselftest native bench lint clean
+.PHONY: all module tool library run test fuzz kunit kselftest native bench lint clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: module tool
+all: module tool library
 
 module:
 	@test -f '$(KDIR)/Makefile' || { \
@@ -22,16 +23,20 @@ module:
 run:
 	@scripts/vm --no-tests $(KERNEL:%=--kernel %) -- tagheap replay --show /traces/cc1.rep
 
+# KERNEL, TEST, CASE and TRACES reach the scripts through the environment.
 test:
-	@KERNEL='$(KERNEL)' TEST='$(TEST)' scripts/test native kunit kselftest
+	@scripts/test kselftest kunit native fuzz
 
 kunit kselftest native:
-	@KERNEL='$(KERNEL)' TEST='$(TEST)' scripts/test $@
+	@scripts/test $@
+
+fuzz:
+	@TAGHEAP_SOAK=1 scripts/test $@
 
 bench:
 	@scripts/setup bench
-	@flock $(BUILD)/.lock $(MAKE) -s bench-programs
-	@CASE='$(CASE)' TRACES='$(TRACES)' selftests/bench/run
+	@flock $(BUILD)/.lock $(MAKE) -s -j"$$(nproc)" bench-programs
+	@selftests/bench/run
 
 lint:
 	@scripts/lint

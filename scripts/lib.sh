@@ -47,3 +47,9 @@ lock_build() {
 build() {
 	make -s -C "$top" -j"$(nproc)" "$@" >&2
 }
+
+# The names of the KUnit suites in the sources.
+kunit_suites() {
+	sed -sn '/struct kunit_suite /,/};/s/.*\.name\s*=\s*"\([^"]*\)".*/\1/p' \
+		/dev/null "$top"/module/tests/*.c
+}
