@@ -11,7 +11,6 @@
 #include "command.h"
 #include "output.h"
 
-#define VERSION		"0.1.0"
 #define LONG_ONLY	256	/* getopt's value for an option with no letter, plus its index */
 
 /* The linker defines these, unless no command is linked in. */
@@ -228,7 +227,7 @@ static int dispatch(int argc, char **argv)
 		return EXIT_USAGE;
 	}
 	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
-		puts("tagheap " VERSION);
+		puts("tagheap " TAGHEAP_VERSION);
 		return EXIT_SUCCESS;
 	}
 	help = !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help");
