@@ -115,7 +115,7 @@ struct dump_root {
  * @taken: when the snapshot was
  * @limit: bytes that the heap may grow to
  * @name: its name, or empty
- * @owners: by ascending id
+ * @owners: by ascending id; those that have no row are one more, with the id DUMP_NONE
  * @caches: by ascending owner, then id
  * @blocks: by ascending offset, with no overlap; what lies between has no memory
  * @entries: the directory
@@ -153,6 +153,12 @@ int dump_take(struct dump *dump, int client);		/* of the heap that @client joine
 
 void dump_free(struct dump *dump);
 
+/* A new dump of the heap that @client joined, still unread; or NULL, with errno set. */
+FILE *dump_open(int client);
+
+/* The position, from @low to before @high, of the object with @index; or DUMP_NONE. */
+u32 dump_search(const struct dump *dump, u32 index, u32 low, u32 high);
+
 /* Bytes of @block that are in allocated blocks. */
 static inline u64 dump_block_used(const struct dump_block *block)
 {
@@ -164,5 +170,10 @@ static inline u32 dump_index(const struct dump_object *object)
 {
 	return object->handle;
 }
+
+/* @slot is each position in dump.slots of the object at position @object. */
+#define dump_for_each_slot(slot, dump, object) \
+	for (u32 slot = (dump)->objects[object].slots, slot##_end = \
+	     (dump)->objects[(object) + 1].slots; slot < slot##_end; slot++)
 
 #endif /* _TAGHEAP_DUMP_READER_H */
