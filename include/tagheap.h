@@ -345,7 +345,7 @@ int tagheap_set_quota(struct tagheap *heap, uint64_t bytes);
 /**
  * tagheap_set_spare_limit() - bound the free blocks that all threads together keep at hand
  * @heap: the heap
- * @bytes: the bound, at first 1/16 of the heap's span and at most 32 MiB. With 0,
+ * @bytes: the bound, at first 1/32 of the heap's span and at most 32 MiB. With 0,
  *	every call goes to the kernel and no size is rounded up to a class.
  */
 void tagheap_set_spare_limit(struct tagheap *heap, size_t bytes);
