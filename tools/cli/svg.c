@@ -46,7 +46,7 @@ void svg_commit(FILE *svg)
 
 void svg_box(FILE *svg, double x, double y, double width, double height, uint32_t rgb)
 {
-	fprintf(svg, "<rect x='%.4g' y='%.4g' width='%.4g' height='%.4g' fill='#%06x'/>\n", x, y,
+	fprintf(svg, "<rect x='%.1f' y='%.1f' width='%.1f' height='%.1f' fill='#%06x'/>\n", x, y,
 		width, height, rgb);
 }
 
@@ -57,7 +57,7 @@ void svg_text(FILE *svg, double x, double y, enum svg_anchor anchor, uint32_t rg
 		[SVG_START] = "start", [SVG_MIDDLE] = "middle", [SVG_END] = "end",
 	};
 
-	fprintf(svg, "<text x='%.4g' y='%.4g' text-anchor='%s' fill='#%06x'>", x, y,
+	fprintf(svg, "<text x='%.1f' y='%.1f' text-anchor='%s' fill='#%06x'>", x, y,
 		anchors[anchor], rgb);
 	put_text(svg, text);
 	fputs("</text>\n", svg);

@@ -6,18 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "idmap.h"
 #include "trace.h"
 
 #define HEADER_NUMBERS	4
 #define MAX_WORDS	4
-#define NO_ID		UINT32_MAX
-
-/* What one of the file's ids stands for. An entry is empty while its @line is 0. */
-struct name {
-	uint64_t key;
-	uint32_t id;		/* NO_ID once freed */
-	uint32_t line;		/* of its last operation */
-};
 
 struct block {
 	uint64_t size;
@@ -36,9 +29,7 @@ struct reader {
 	unsigned int nr_words;
 	unsigned int header;	/* numbers seen there */
 
-	struct name *names;	/* a hash table of 2^names_order, at most half full */
-	unsigned int names_order;
-	size_t nr_names;
+	struct idmap names;	/* from the file's live ids to ours */
 	struct block *blocks;	/* by id */
 	uint32_t spare;		/* the id to use next */
 	uint64_t live;
@@ -68,53 +59,18 @@ static __attribute__((format(printf, 2, 3))) int fail(struct reader *r, const ch
 	!!new_;									\
 })
 
-static struct name *find_name(const struct reader *r, uint64_t key)
-{
-	size_t at = key * 0x9e3779b97f4a7c15ULL >> (64 - r->names_order);
-
-	while (r->names[at].line && r->names[at].key != key)
-		at = (at + 1) & (((size_t)1 << r->names_order) - 1);
-	return &r->names[at];
-}
-
-/* When the table fills, drop the freed names; it grows only if live ones need that. */
-static int make_room_for_name(struct reader *r)
-{
-	size_t width = r->names ? (size_t)1 << r->names_order : 0;
-	struct name *old = r->names, *names;
-
-	if (r->nr_names < width / 2)
-		return 0;
-	while (((size_t)1 << r->names_order) / 4 < r->trace->ids)
-		r->names_order++;
-	names = calloc((size_t)1 << r->names_order, sizeof(*names));
-	if (!names)
-		return fail(r, "out of memory");
-
-	r->names = names;
-	r->nr_names = 0;
-	for (size_t i = 0; i < width; i++) {
-		if (old[i].line && old[i].id != NO_ID) {
-			*find_name(r, old[i].key) = old[i];
-			r->nr_names++;
-		}
-	}
-	free(old);
-	return 0;
-}
-
-static int new_block(struct reader *r, uint32_t *id)
+static bool new_block(struct reader *r, uint32_t *id)
 {
 	if (r->spare == NO_ID) {
 		if (!make_room(r->blocks, r->trace->ids))
-			return fail(r, "out of memory");
+			return false;
 		*id = r->trace->ids++;
 	} else {
 		*id = r->spare;
 		r->spare = r->blocks[*id].next_spare;
 	}
 	r->blocks[*id] = (struct block){ .live = true };
-	return 0;
+	return true;
 }
 
 static int append(struct reader *r, struct trace_op op)
@@ -132,27 +88,23 @@ static int apply(struct reader *r, uint64_t key, struct trace_op op)
 {
 	struct trace *trace = r->trace;
 	struct block *block;
-	struct name *name;
-	bool live;
 
 	if (trace->count == TRACE_MAX_OPS)
 		return fail(r, "more than %u operations", TRACE_MAX_OPS);
-	if (make_room_for_name(r))
-		return -1;
 
-	name = find_name(r, key);
-	live = name->line && name->id != NO_ID;
-	if (!live && op.kind == TRACE_FREE)
+	if (op.kind == TRACE_FREE)
+		op.id = idmap_remove(&r->names, key);
+	else
+		op.id = op.kind == TRACE_RESIZE ? idmap_get(&r->names, key) : NO_ID;
+	if (op.id == NO_ID && op.kind == TRACE_FREE)
 		return fail(r, "free of id %" PRIu64 ", which is not live", key);
-	if (!live)
-		op.kind = TRACE_ALLOC;
 
 	/* A live id that is allocated again leaks its block, as an overwritten pointer does. */
-	op.id = name->id;
-	if (op.kind == TRACE_ALLOC && new_block(r, &op.id))
-		return -1;
-	r->nr_names += !name->line;
-	*name = (struct name){ key, op.kind == TRACE_FREE ? NO_ID : op.id, r->line };
+	if (op.id == NO_ID) {
+		op.kind = TRACE_ALLOC;
+		if (!new_block(r, &op.id) || idmap_set(&r->names, key, op.id))
+			return fail(r, "out of memory");
+	}
 
 	block = &r->blocks[op.id];
 	if (__builtin_add_overflow(r->live - block->size, op.size, &r->live))
@@ -313,14 +265,12 @@ static int read_all(struct reader *r)
 
 int trace_read(struct trace *trace, FILE *file, const char *name)
 {
-	struct reader r = {
-		.trace = trace, .file = file, .path = name, .names_order = 10, .spare = NO_ID,
-	};
+	struct reader r = { .trace = trace, .file = file, .path = name, .spare = NO_ID };
 	int err;
 
 	*trace = (struct trace){};
 	err = read_all(&r);
-	free(r.names);
+	idmap_clear(&r.names);
 	free(r.blocks);
 	if (err)
 		trace_free(trace);
