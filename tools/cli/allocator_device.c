@@ -2,26 +2,24 @@
 /* A heap of the module's, with one ioctl for each operation. */
 #include <kernel_shim.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "allocator.h"
 #include "device.h"
 
-struct device_heap {
+struct device {
 	struct allocator allocator;
+	struct tagheap *heap;
 	int client;
-	size_t span;
 };
 
-static struct device_heap *to_heap(struct allocator *allocator)
+static struct device *to_device(struct allocator *allocator)
 {
-	return container_of(allocator, struct device_heap, allocator);
+	return container_of(allocator, struct device, allocator);
 }
 
 static int device_step(struct allocator *allocator, const struct trace_op *op, uint64_t *offset)
 {
-	int client = to_heap(allocator)->client;
+	int client = to_device(allocator)->client;
 
 	if (op->kind == TRACE_ALLOC) {
 		struct tagheap_alloc call = {
@@ -58,52 +56,44 @@ static void device_run(struct allocator *allocator, const struct trace_op *ops, 
 
 static struct tagheap_stats device_stats(struct allocator *allocator)
 {
-	struct tagheap_stats stats = { .size = sizeof(stats) };
-
-	if (ioctl(to_heap(allocator)->client, TAGHEAP_STATS, &stats))
-		die("cannot get the heap's figures: %m");
-	return stats;
+	return heap_stats(to_device(allocator)->heap);
 }
 
 static const char *device_check(struct allocator *allocator)
 {
-	static struct tagheap_check check = { .size = sizeof(check) };
-
-	return ioctl(to_heap(allocator)->client, TAGHEAP_CHECK, &check) ? check.out_fault : NULL;
+	return tagheap_check(to_device(allocator)->heap) ? tagheap_error() : NULL;
 }
 
 static void device_close(struct allocator *allocator)
 {
-	struct device_heap *heap = to_heap(allocator);
-
-	munmap(allocator->base, heap->span);
-	close(heap->client);
-	free(heap);
+	tagheap_close(to_device(allocator)->heap);
+	free(to_device(allocator));
 }
 
 struct allocator *open_device_allocator(enum tagheap_policy policy, uint64_t limit)
 {
-	struct tagheap_open settings = { .size = sizeof(settings), .limit = limit, .policy = policy };
-	struct tagheap_descriptor descriptor = { .size = sizeof(descriptor) };
-	struct device_heap *heap = must(malloc(sizeof(*heap)));
+	struct tagheap_open settings = { .limit = limit, .policy = policy };
+	struct tagheap *heap = tagheap_open_with(NULL, &settings);
+	struct device *device;
 
-	heap->client = open_device();
-	if (ioctl(heap->client, TAGHEAP_OPEN, &settings) ||
-	    ioctl(heap->client, TAGHEAP_DESCRIPTOR, &descriptor))
-		die("cannot create a heap: %m");
-	heap->span = settings.out_span;
-	heap->allocator = (struct allocator){
-		.base = mmap(NULL, heap->span, PROT_READ | PROT_WRITE, MAP_SHARED,
-			     descriptor.out_fd, 0),
-		.id = settings.out_id,
+	if (!heap && errno == EPERM && policy != TAGHEAP_SEGREGATED)
+		die("the module keeps its slow policies for root. Run as root, or add --native");
+	if (!heap && errno == ENODEV && !module_is_loaded())
+		die("%s, or add --native", tagheap_error());
+	if (!heap)
+		die_of_library();
+
+	device = must(malloc(sizeof(*device)));
+	device->heap = heap;
+	device->client = tagheap_client(heap);
+	device->allocator = (struct allocator){
+		.base = tagheap_base(heap),
+		.id = tagheap_id(heap),
 		.step = device_step,
 		.run = device_run,
 		.stats = device_stats,
 		.check = device_check,
 		.close = device_close,
 	};
-	if (heap->allocator.base == MAP_FAILED)
-		die("cannot map the heap: %m");
-	close(descriptor.out_fd);
-	return &heap->allocator;
+	return &device->allocator;
 }

@@ -1,39 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "command.h"
 #include "device.h"
 
-int open_device(void)
+bool module_is_loaded(void)
 {
-	int fd = open(TAGHEAP_DEVICE, O_RDWR | O_CLOEXEC);
+	return !access("/sys/module/tagheap", F_OK);
+}
 
-	if (fd >= 0)
-		return fd;
-	if (errno == EACCES || errno == EPERM)
-		die("%s: %m. Run as root, or join the group that owns it", TAGHEAP_DEVICE);
-	if (errno != ENOENT && errno != ENODEV && errno != ENXIO)
-		die("%s: %m", TAGHEAP_DEVICE);
-	if (!access("/sys/module/tagheap", F_OK))
+void die_of_library(void)
+{
+	if (errno == ENODEV && module_is_loaded())
 		die("the module is loaded, but %s is missing. In a container, pass the device in",
 		    TAGHEAP_DEVICE);
-	die("the module is not loaded. As root, run 'modprobe tagheap' or 'insmod tagheap.ko'");
+	die("%s", tagheap_error());
 }
 
 bool next_heap(struct tagheap_list *heap)
 {
-	int fd = open_device(), err;
+	int found = tagheap_list(heap);
 
-	*heap = (struct tagheap_list){ .size = sizeof(*heap), .after = heap->out_id };
-	err = ioctl(fd, TAGHEAP_LIST, heap);
-	if (err && errno != ENOENT)
-		die("cannot list heaps: %m");
-	close(fd);
-	return !err;
+	if (found < 0)
+		die_of_library();
+	return found;
 }
 
 /* The user's own names come first, then ids, so no other user can shadow either. */
@@ -66,16 +58,35 @@ struct tagheap_list find_heap(const char *operand)
 	return by_name;
 }
 
-int join_heap(const struct tagheap_list *heap, uint32_t flags)
+struct tagheap *try_join_heap(const struct tagheap_list *heap, uint32_t flags)
 {
-	struct tagheap_open join = { .size = sizeof(join), .flags = flags, .id = heap->out_id };
-	int fd = open_device();
+	struct tagheap_open settings = { .flags = flags, .id = heap->out_id };
+	struct tagheap *joined;
 
 	if (heap->out_flags & TAGHEAP_KERNEL && !(flags & TAGHEAP_READ_ONLY))
 		die("%s is a driver's, and can only be looked at", heap_title(heap).text);
-	if (ioctl(fd, TAGHEAP_OPEN, &join))
-		die("cannot open %s: %m", heap_title(heap).text);
-	return fd;
+	joined = tagheap_open_with(NULL, &settings);
+	if (!joined && errno != ENOENT)
+		die_of_library();
+	return joined;
+}
+
+struct tagheap *join_heap(const struct tagheap_list *heap, uint32_t flags)
+{
+	struct tagheap *joined = try_join_heap(heap, flags);
+
+	if (!joined)
+		die("%s has just gone", heap_title(heap).text);
+	return joined;
+}
+
+struct tagheap_stats heap_stats(struct tagheap *heap)
+{
+	struct tagheap_stats stats;
+
+	if (tagheap_stats(heap, &stats))
+		die_of_library();
+	return stats;
 }
 
 struct label heap_title(const struct tagheap_list *heap)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -79,6 +81,11 @@ struct label format_count(uint64_t count)
 	if (count < 1000)
 		return format_label("%" PRIu64, count);
 	return format_label("%s,%03" PRIu64, format_count(count / 1000).text, count % 1000);
+}
+
+struct label format_counted(uint64_t count, const char *noun)
+{
+	return format_label("%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
 }
 
 static bool reorders_text(wchar_t c)
@@ -208,6 +215,15 @@ uint64_t now_ns(void)
 
 static uint64_t progress_due;
 static bool progress_shown;
+static bool ticking;
+static pthread_t ticker;
+static sem_t ticker_stop;
+
+static void show_progress(const char *what, struct label how_far)
+{
+	progress_shown = true;
+	fprintf(stderr, "\r%s: %s\033[K", shortened(escaped(what).text, 60).text, how_far.text);
+}
 
 void progress(const char *what, uint64_t done, uint64_t total)
 {
@@ -218,16 +234,37 @@ void progress(const char *what, uint64_t done, uint64_t total)
 	if (now < progress_due)
 		return;
 	progress_due = now + PROGRESS_PERIOD_NS;
-	if (!takes_escapes(STDERR_FILENO))
-		return;
+	if (takes_escapes(STDERR_FILENO))
+		show_progress(what, total ? format_label("%.0f%%", 100.0 * done / total) :
+					    format_count(done));
+}
 
-	progress_shown = true;
-	fprintf(stderr, "\r%s: %s\033[K", shortened(escaped(what).text, 60).text,
-		(total ? format_label("%.0f%%", 100.0 * done / total) : format_count(done)).text);
+static void *tick(void *what)
+{
+	struct timespec due;
+
+	clock_gettime(CLOCK_MONOTONIC, &due);
+	for (unsigned int seconds = 1;; seconds++) {
+		due.tv_sec++;
+		if (!sem_clockwait(&ticker_stop, CLOCK_MONOTONIC, &due))
+			return NULL;
+		show_progress(what, format_label("%u s", seconds));
+	}
+}
+
+void progress_begin(const char *what)
+{
+	sem_init(&ticker_stop, false, 0);
+	ticking = takes_escapes(STDERR_FILENO) && !pthread_create(&ticker, NULL, tick, (void *)what);
 }
 
 void progress_end(void)
 {
+	if (ticking) {
+		sem_post(&ticker_stop);
+		pthread_join(ticker, NULL);
+		ticking = false;
+	}
 	if (progress_shown)
 		fputs("\r\033[K", stderr);
 	progress_shown = false;

@@ -25,6 +25,7 @@ struct label {
 __attribute__((format(printf, 1, 2))) struct label format_label(const char *format, ...);
 struct label format_bytes(uint64_t bytes);	/* 1.50 MiB */
 struct label format_count(uint64_t count);	/* 1,500 */
+struct label format_counted(uint64_t count, const char *noun);	/* 1 hole, 2 holes */
 
 /*
  * Users' text must pass through one of these. UTF-8 stays; control bytes, broken
@@ -61,6 +62,8 @@ const char *colour(enum colour which);
  * a second. Each call reads the clock. @total is 0 if unknown. End it before printing.
  */
 void progress(const char *what, uint64_t done, uint64_t total);
+/* The same for one long call that tells nothing: a thread shows the time that has passed. */
+void progress_begin(const char *what);
 void progress_end(void);
 
 uint64_t now_ns(void);

@@ -220,8 +220,8 @@ static int run_record(int argc, char **argv)
 	if (!recorder.ops)
 		die("%s did not call malloc. Its children are not recorded", *command);
 	outfile_commit(recorder.file);
-	complain("%s: %s operations; %s blocks were never freed", path,
-		 format_count(recorder.ops).text, format_count(recorder.live.used).text);
+	complain("%s: %s, %s never freed", path, format_counted(recorder.ops, "operation").text,
+		 format_counted(recorder.live.used, "block").text);
 	idmap_clear(&recorder.live);
 	return status;
 }
