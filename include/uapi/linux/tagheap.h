@@ -5,6 +5,8 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+#include "tagheap_limits.h"
+
 /**
  * DOC: The ioctls of /dev/tagheap
  *
@@ -44,13 +46,9 @@
 #define TAGHEAP_DEVICE		"/dev/tagheap"
 #define TAGHEAP_IOCTL(nr)	_IO(0xb9, nr)
 
-#define TAGHEAP_NAME_SIZE	64		/* with the NUL */
 #define TAGHEAP_MIN_ALIGN	16		/* of every block's offset and size */
 #define TAGHEAP_SMALL_MAX	1008		/* larger requests do not come from slabs */
 #define TAGHEAP_DEFAULT_LIMIT	(1ULL << 30)
-#define TAGHEAP_MAX_LIMIT	((1ULL << 36) - (1ULL << 22))
-#define TAGHEAP_MAX_CACHE_BYTES	(1U << 20)	/* size and alignment of a cache's blocks */
-#define TAGHEAP_MAX_BATCH	(1U << 20)	/* operations */
 
 /**
  * enum tagheap_policy - how a heap looks for a hole
@@ -137,6 +135,10 @@ enum tagheap_block_flags {
  *
  * An existing heap keeps its own settings, but asking for TAGHEAP_CONTIGUOUS
  * fails with EEXIST if it is not.
+ *
+ * A client that joins by @id can only look, with TAGHEAP_STATS, TAGHEAP_CHECK and
+ * TAGHEAP_DUMP, if the heap is a driver's, or if it has no name and the caller
+ * lacks CAP_SYS_ADMIN. Anything else fails with EROFS.
  */
 struct tagheap_open {
 	__u32 size;
@@ -418,7 +420,7 @@ struct tagheap_op {
  * struct tagheap_batch - ioctl(TAGHEAP_BATCH): run block operations in order
  * @size: sizeof(struct tagheap_batch)
  * @count: how many, up to TAGHEAP_MAX_BATCH
- * @ops: address of an array of struct tagheap_op
+ * @ops: address of a writable array of struct tagheap_op
  * @out_done: how many completed; also written on failure
  * @reserved: zero
  *
