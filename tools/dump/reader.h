@@ -115,6 +115,7 @@ struct dump_root {
  * @taken: when the snapshot was
  * @limit: bytes that the heap may grow to
  * @name: its name, or empty
+ * @payload: bytes in all its objects
  * @owners: by ascending id; those that have no row are one more, with the id DUMP_NONE
  * @caches: by ascending owner, then id
  * @blocks: by ascending offset, with no overlap; what lies between has no memory
@@ -132,6 +133,7 @@ struct dump {
 	u64 taken;
 	u64 limit;
 	char name[TAGHEAP_NAME_SIZE];
+	u64 payload;
 
 	struct dump_owner *owners;
 	struct dump_cache *caches;

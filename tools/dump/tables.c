@@ -30,7 +30,6 @@ struct row {
  * @dump: the result
  * @tables: by kind; @at is NULL in one that is missing
  * @offset: where the last block ended, or where the last object's payload was
- * @payload: bytes in the objects so far
  * @object: whose slots are being read
  * @firsts: entry n is the position of the first object whose index is n << @shift or more
  * @shift: 0 unless indexes are sparse, so that most lookups need no search
@@ -40,7 +39,6 @@ struct parser {
 	struct dump *dump;
 	struct table tables[NR_KINDS];
 	u64 offset;
-	u64 payload;
 	u32 object;
 	u32 *firsts;
 	unsigned int shift;
@@ -308,14 +306,14 @@ static const char *take_object(struct parser *parser, const struct row *row)
 	u64 slots_end = object->slots + row->numbers[TAGHEAP_DUMP_OBJECT_SLOTS];
 
 	parser->offset += signed_number(row->numbers[TAGHEAP_DUMP_OBJECT_MOVE]);
-	parser->payload += bytes;
+	dump->payload += bytes;
 	if (index == parser->last_index || index > U32_MAX)
 		return "its index is repeated or out of range";
 	if (type == DUMP_NONE)
 		return "it has no type";
 	if (parser->offset >= DUMP_MAX_BYTES || parser->offset % TAGHEAP_MIN_ALIGN)
 		return "its offset is impossible";
-	if (parser->payload > DUMP_MAX_BYTES)
+	if (dump->payload > DUMP_MAX_BYTES)
 		return "the objects are larger than any heap";
 	if (slots_end > parser->tables[TAGHEAP_DUMP_SLOTS].rows)
 		return "its slots are missing";
@@ -525,7 +523,10 @@ static int find_tables(struct parser *parser, const u8 *at, const u8 *end, u32 c
 static int allocate(struct dump *dump, const struct table *tables)
 {
 	size_t entries = tables[TAGHEAP_DUMP_ENTRIES].rows;
+	size_t roots = tables[TAGHEAP_DUMP_ROOTS].rows + entries;
 
+	if (roots >= DUMP_MAX_ROWS)
+		return dump_fail(dump, "damaged: it cannot have %zu roots", roots);
 	dump->owners = dump_array(tables[TAGHEAP_DUMP_OWNERS].rows + 1, sizeof(*dump->owners));
 	dump->caches = dump_array(tables[TAGHEAP_DUMP_CACHES].rows, sizeof(*dump->caches));
 	dump->blocks = dump_array(tables[TAGHEAP_DUMP_BLOCKS].rows, sizeof(*dump->blocks));
@@ -533,7 +534,7 @@ static int allocate(struct dump *dump, const struct table *tables)
 	dump->types = dump_array(tables[TAGHEAP_DUMP_TYPES].rows, sizeof(*dump->types));
 	dump->objects = dump_array(tables[TAGHEAP_DUMP_OBJECTS].rows + 1, sizeof(*dump->objects));
 	dump->slots = dump_array(tables[TAGHEAP_DUMP_SLOTS].rows, sizeof(*dump->slots));
-	dump->roots = dump_array(tables[TAGHEAP_DUMP_ROOTS].rows + entries, sizeof(*dump->roots));
+	dump->roots = dump_array(roots, sizeof(*dump->roots));
 	if (dump->owners && dump->caches && dump->blocks && dump->entries && dump->types &&
 	    dump->objects && dump->slots && dump->roots)
 		return 0;
