@@ -13,12 +13,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "system.h"
 
-#define NS_PER_SECOND	1000000000ULL
 #define DEADLINE_NS	(60 * NS_PER_SECOND)
 #define CGROUP_ROOT	"/sys/fs/cgroup"
 
@@ -34,14 +32,6 @@ __s64 must_succeed(__s64 result, const char *call, const char *file, int line)
 long or_errno(long result)
 {
 	return result < 0 ? -errno : result;
-}
-
-__u64 now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
 bool nap_before_deadline(__u64 start)

@@ -7,6 +7,9 @@
 #include <linux/types.h>
 #include <stdbool.h>
 #include <sys/types.h>
+#include <time.h>
+
+#define NS_PER_SECOND 1000000000ULL
 
 /* The result of a step that only prepares a test. If it is negative, the process aborts. */
 #define must(call) must_succeed(call, #call, __FILE__, __LINE__)
@@ -14,6 +17,14 @@ __s64 must_succeed(__s64 result, const char *call, const char *file, int line);
 
 /* The result of a call into libc, with -errno in place of -1. */
 long or_errno(long result);
+
+static inline __u64 now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
 
 /* Wait for @condition, and tell whether it came. The deadline only ends a hang. */
 #define eventually(condition) ({			\
@@ -24,7 +35,6 @@ long or_errno(long result);
 	} while (!met_ && nap_before_deadline(start_));	\
 	met_;						\
 })
-__u64 now_ns(void);
 bool nap_before_deadline(__u64 start);
 
 /* The file's text, to be freed; NULL if it cannot be read. */
