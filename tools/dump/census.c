@@ -30,16 +30,15 @@ u32 *dump_holders(const struct dump *dump)
 		u32 holder = holders[queue[done]];
 
 		dump_tick("following references", done, max_t(u64, queued, dump->nr_objects));
-		if (done + 2 * DUMP_LOOKAHEAD < queued) {
-			const struct dump_object *soon = &dump->objects[queue[done + DUMP_LOOKAHEAD]];
-
-			__builtin_prefetch(&dump->objects[queue[done + 2 * DUMP_LOOKAHEAD]].slots);
-			__builtin_prefetch(&dump->slots[soon->slots]);
-		}
+		if (done + DUMP_LOOKAHEAD < queued)
+			dump_prefetch(dump, queue[done + DUMP_LOOKAHEAD]);
 		dump_for_each_slot(slot, dump, queue[done]) {
 			u32 target = dump->slots[slot];
 
-			if (target != DUMP_NONE && reach(&holders[target], holder))
+			if (target == DUMP_NONE)
+				continue;
+			dump_prefetch(dump, target);
+			if (reach(&holders[target], holder))
 				queue[queued++] = target;
 		}
 	}

@@ -136,6 +136,7 @@ void dump_free(struct dump *dump)
 	free(dump->types);
 	free(dump->objects);
 	free(dump->slots);
+	free(dump->milestones);
 	free(dump->roots);
 	strcpy(empty.error, dump->error);
 	*dump = empty;

@@ -17,6 +17,7 @@
 #define DUMP_MAX_BYTES	(1ULL << 36)	/* no offset or size is larger */
 #define DUMP_MAX_TYPES	(1U << 24)
 #define DUMP_ERROR_SIZE	160
+#define DUMP_MILESTONE	64		/* objects from one to the next */
 
 struct dump_owner {
 	u32 id;
@@ -123,6 +124,7 @@ struct dump_root {
  * @types: by ascending id
  * @objects: by ascending index; one more, at the end, only has @slots
  * @slots: each a position in @objects, or DUMP_NONE
+ * @milestones: private, for dump_prefetch()
  * @roots: all of them, the global ones too
  * @error: why loading failed, as a phrase to follow the file's name
  */
@@ -142,6 +144,7 @@ struct dump {
 	struct dump_type *types;
 	struct dump_object *objects;
 	u32 *slots;
+	u32 *milestones;
 	struct dump_root *roots;
 	u32 nr_owners, nr_caches, nr_blocks, nr_entries, nr_types, nr_objects, nr_slots, nr_roots;
 
@@ -171,6 +174,20 @@ static inline u64 dump_block_used(const struct dump_block *block)
 static inline u32 dump_index(const struct dump_object *object)
 {
 	return object->handle;
+}
+
+/*
+ * Fetch an object and its slots together. Where they start is in the object, so this
+ * guesses from the starts of a few objects, which are few enough to stay in the cache.
+ */
+static inline void dump_prefetch(const struct dump *dump, u32 object)
+{
+	const u32 *start = &dump->milestones[object / DUMP_MILESTONE];
+
+	__builtin_prefetch(&dump->objects[object].slots);
+	__builtin_prefetch(&dump->objects[object + 1].slots);
+	__builtin_prefetch(&dump->slots[start[0] + (u64)(start[1] - start[0]) *
+					(object % DUMP_MILESTONE) / DUMP_MILESTONE]);
 }
 
 /* @slot is each position in dump.slots of the object at position @object. */

@@ -254,13 +254,14 @@ static const char *take_block(struct parser *parser, const struct row *row)
 	block->payload += row->numbers[TAGHEAP_DUMP_BLOCK_LEAD];
 	block->each = row->numbers[TAGHEAP_DUMP_BLOCK_EACH];
 	block->count = row->numbers[TAGHEAP_DUMP_BLOCK_COUNT];
-	if (!block->count || block->payload + block->count * block->each > parser->offset)
+	if (!block->count || !block->each ||
+	    block->payload + block->count * block->each > parser->offset)
 		return "its blocks do not fit in it";
 	if (block->kind != TAGHEAP_DUMP_SLAB && (block->count > 1 || free || key.id))
 		return "it is cut up, but is not a slab";
 	all = U64_MAX >> (SLAB_BLOCKS - block->count);
 	if (free & ~all)
-		return "a block that it has not is free";
+		return "a block beyond its last is free";
 
 	block->live = all & ~free;
 	block->owner = find_owner(parser, row->numbers[TAGHEAP_DUMP_BLOCK_OWNER]);
@@ -366,9 +367,16 @@ static const char *take_slot(struct parser *parser, const struct row *row)
 static const char *finish_slots(struct parser *parser)
 {
 	struct dump *dump = parser->dump;
+	u32 milestones = dump->nr_objects / DUMP_MILESTONE + 2;
 
 	for (u32 i = 0; i < dump->nr_slots; i++)
 		dump->slots[i] = find_object(parser, dump->slots[i]);
+
+	dump->milestones = dump_array(milestones, sizeof(*dump->milestones));
+	if (!dump->milestones)
+		return no_memory;
+	for (u32 i = 0; i < milestones; i++)
+		dump->milestones[i] = dump->objects[min(i * DUMP_MILESTONE, dump->nr_objects)].slots;
 	return NULL;
 }
 

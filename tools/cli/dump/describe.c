@@ -157,8 +157,7 @@ struct json_object *describe_root(struct json_object *row, const struct dump *du
 
 struct label format_amount(u64 count, const char *noun, u64 bytes)
 {
-	return format_label("%s %s%s (%s)", format_count(count).text, noun, count == 1 ? "" : "s",
-			    format_bytes(bytes).text);
+	return format_label("%s (%s)", format_counted(count, noun).text, format_bytes(bytes).text);
 }
 
 void print_top(struct json_object *rows, const struct column *columns, u64 most, u64 total)

@@ -8,15 +8,18 @@
 
 static FILE *take_snapshot(const struct tagheap_list *heap)
 {
-	int client = join_heap(heap, TAGHEAP_READ_ONLY);
-	FILE *snapshot = dump_open(client);
+	struct tagheap *joined = join_heap(heap, TAGHEAP_READ_ONLY);
+	FILE *snapshot;
 
+	progress_begin("taking the snapshot");
+	snapshot = dump_open(tagheap_client(joined));
 	if (!snapshot && errno == EOVERFLOW)
 		die("cannot dump %s: a user's open dumps are limited to %u, and to a quarter of memory",
 		    heap_title(heap).text, TAGHEAP_MAX_DUMPS);
 	if (!snapshot)
 		die("cannot dump %s: %m", heap_title(heap).text);
-	close(client);
+	progress_end();
+	tagheap_close(joined);
 	return snapshot;
 }
 

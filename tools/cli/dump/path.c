@@ -115,7 +115,7 @@ static void print_paths(const struct json_object *report, u64 top)
 
 	printf("%s is ", format_object(get_value(report, "target")).text);
 	if (count)
-		printf("kept alive by %s root%s.\n", format_count(count).text, count == 1 ? "" : "s");
+		printf("kept alive by %s.\n", format_counted(count, "root").text);
 	else
 		puts("garbage: no root reaches it, and a collection will free it.");
 	for_each_row(path, get_value(report, "paths"))
