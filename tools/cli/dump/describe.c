@@ -36,6 +36,34 @@ void load_dump(struct dump *dump, const char *path)
 		die("%s: %s", strcmp(path, "-") ? path : "standard input", dump->error);
 }
 
+FILE *take_snapshot(const struct tagheap_list *heap)
+{
+	struct tagheap *joined = join_heap(heap, TAGHEAP_READ_ONLY);
+	FILE *snapshot;
+
+	progress_begin("taking the snapshot");
+	snapshot = dump_open(tagheap_client(joined));
+	if (!snapshot && errno == EOVERFLOW)
+		die("cannot dump %s: a user's open dumps are limited to %u, and to a quarter of memory",
+		    heap_title(heap).text, TAGHEAP_MAX_DUMPS);
+	if (!snapshot)
+		die("cannot dump %s: %m", heap_title(heap).text);
+	progress_end();
+	tagheap_close(joined);
+	return snapshot;
+}
+
+void take_dump(struct dump *dump, const struct tagheap_list *heap)
+{
+	FILE *snapshot = take_snapshot(heap);
+
+	dump_progress = progress;
+	if (dump_read(dump, snapshot))
+		die("the dump of %s: %s", heap_title(heap).text, dump->error);
+	fclose(snapshot);
+	progress_end();
+}
+
 struct label owner_label(const struct dump *dump, u32 position)
 {
 	const struct dump_owner *owner = &dump->owners[position];

@@ -13,8 +13,10 @@
 #define OPT_TOP(to, what) \
 	OPT_NUMBER('n', "top", to, "show at most N " what " (default 20)")
 
-/* Exits on failure. From here on, long work on dumps shows its progress. */
+/* These exit on failure. From then on, long work on dumps shows its progress. */
 void load_dump(struct dump *dump, const char *path);
+void take_dump(struct dump *dump, const struct tagheap_list *heap);
+FILE *take_snapshot(const struct tagheap_list *heap);	/* the same, still unread */
 
 /* "worker[412]", or a word in brackets. @owner is a position in dump.owners. */
 struct label owner_label(const struct dump *dump, u32 owner);

@@ -6,23 +6,6 @@
 #include "cli/outfile.h"
 #include "describe.h"
 
-static FILE *take_snapshot(const struct tagheap_list *heap)
-{
-	struct tagheap *joined = join_heap(heap, TAGHEAP_READ_ONLY);
-	FILE *snapshot;
-
-	progress_begin("taking the snapshot");
-	snapshot = dump_open(tagheap_client(joined));
-	if (!snapshot && errno == EOVERFLOW)
-		die("cannot dump %s: a user's open dumps are limited to %u, and to a quarter of memory",
-		    heap_title(heap).text, TAGHEAP_MAX_DUMPS);
-	if (!snapshot)
-		die("cannot dump %s: %m", heap_title(heap).text);
-	progress_end();
-	tagheap_close(joined);
-	return snapshot;
-}
-
 static u64 copy(FILE *from, FILE *to)
 {
 	char buffer[1 << 16];
