@@ -48,6 +48,17 @@ build() {
 	make -s -C "$top" -j"$(nproc)" "$@" >&2
 }
 
+# The Debian mirror that apt is configured to use.
+mirror() {
+	# shellcheck disable=SC2016 # apt expands it
+	apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | sed -n 1p
+}
+
+# has_option KERNEL-DIR CONFIG_NAME
+has_option() {
+	grep -q "^$2=" "$1/build/.config"
+}
+
 # The names of the KUnit suites in the sources.
 kunit_suites() {
 	sed -sn '/struct kunit_suite /,/};/s/.*\.name\s*=\s*"\([^"]*\)".*/\1/p' \
