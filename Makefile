@@ -7,7 +7,8 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD := build
 VERSION := 0.1.0
 
-.PHONY: all module tool library run test fuzz kunit kselftest native bench lint clean
+.PHONY: all module tool library run bench lint clean
+.PHONY: test kunit kselftest native test-matrix soak fuzz coverage
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -30,8 +31,17 @@ test:
 kunit kselftest native:
 	@scripts/test $@
 
+test-matrix:
+	@scripts/test 'kselftest:7.3 arm64 rt debug 6.12 6.1' 'kunit:7.3 debug bare' kselftest:bare
+
+soak:
+	@TAGHEAP_SOAK=1 scripts/test 'kselftest:debug kcsan 6.12' 'kunit:debug kcsan' native
+
 fuzz:
-	@TAGHEAP_SOAK=1 scripts/test $@
+	@TAGHEAP_SOAK=1 scripts/test fuzz
+
+coverage:
+	@scripts/coverage
 
 bench:
 	@scripts/setup bench

@@ -59,6 +59,12 @@ has_option() {
 	grep -q "^$2=" "$1/build/.config"
 }
 
+# total COUNTS: print a test run's last line, and fail unless all went well.
+total() {
+	awk '{ passed += $1; failed += $2 }
+		END { print passed + 0 " passed, " failed + 0 " failed"; exit failed || !passed }' "$1"
+}
+
 # The names of the KUnit suites in the sources.
 kunit_suites() {
 	sed -sn '/struct kunit_suite /,/};/s/.*\.name\s*=\s*"\([^"]*\)".*/\1/p' \
