@@ -45,7 +45,7 @@ static inline bool thl_is_class(unsigned int state)
 /* The plain class for @bytes; THL_DIRECT if that is 0 or too large for one. */
 static inline size_t thl_class_for(size_t bytes)
 {
-	unsigned int shift;
+	size_t shift;
 
 	if (likely(bytes <= THL_FINE_MAX))
 		return (bytes + (1 << THL_GRANULE_SHIFT) - 1) >> THL_GRANULE_SHIFT;
@@ -53,8 +53,8 @@ static inline size_t thl_class_for(size_t bytes)
 		return THL_DIRECT;
 
 	shift = __builtin_clz(bytes - 1) ^ 31;
-	return THL_FIRST_COARSE + (shift - THL_FINE_SHIFT - 1) * THL_STEPS +
-	       ((bytes - 1) >> (shift - THL_STEP_SHIFT));
+	return THL_FIRST_COARSE + (shift - THL_FINE_SHIFT) * THL_STEPS +
+	       ((bytes - 1) >> (shift - THL_STEP_SHIFT)) - THL_STEPS;
 }
 
 void thl_classes_init(struct tagheap *heap);
