@@ -22,15 +22,15 @@ static __always_inline void leave(struct thl_thread *thread)
 static __always_inline void *take_fast(struct tagheap *heap, size_t class)
 {
 	struct thl_thread *thread = enter();
-	struct thl_stack *bin = &thread->bins[class];
+	struct thl_bins *bins = &thread->bins;
 	size_t granule;
 	void *block;
 
-	if (unlikely(thl_load(thread->gate) != heap || !bin->count)) {
+	if (unlikely(thl_load(thread->gate) != heap || bins->top[class] == bins->bottom[class])) {
 		leave(thread);
 		return NULL;
 	}
-	granule = bin->granules[--bin->count];
+	granule = *--bins->top[class];
 	thl_store(heap->states[granule], class);
 	leave(thread);
 
@@ -44,17 +44,16 @@ static __always_inline void *take_fast(struct tagheap *heap, size_t class)
 static __always_inline bool give_to_bin(struct thl_thread *thread, struct tagheap *heap,
 					size_t granule, bool solo)
 {
-	uint8_t *state = &heap->states[granule];
+	u8 *state = &heap->states[granule];
 	size_t class = thl_load(*state);
-	struct thl_stack *bin = &thread->bins[class];
-	size_t count = bin->count;
+	u32 *top = thread->bins.top[class];
 
-	if (unlikely(count == bin->room))
+	if (unlikely(top == thread->bins.end[class]))
 		return false;
 	if (!solo && unlikely(!thl_claim(heap, granule, class, THL_SPARE)))
 		return false;
-	bin->count = count + 1;
-	bin->granules[count] = granule;
+	*top = granule;
+	thread->bins.top[class] = top + 1;
 	if (solo)
 		thl_store(*state, THL_SPARE);
 	return true;

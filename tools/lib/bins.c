@@ -18,25 +18,44 @@ static size_t share(const struct tagheap *heap)
 	return heap->spare_limit / 2 / heap->thread_count;
 }
 
+static size_t count(const struct thl_thread *thread, unsigned int class)
+{
+	return thread->bins.top[class] - thread->bins.bottom[class];
+}
+
+static size_t room(const struct thl_thread *thread, unsigned int class)
+{
+	return thread->bins.end[class] - thread->bins.bottom[class];
+}
+
 static void drop(struct thl_thread *thread, unsigned int class)
 {
-	struct thl_stack *bin = &thread->bins[class];
-	size_t bytes = (size_t)bin->room * thread->heap->classes[class].bytes;
+	size_t bytes = room(thread, class) * thread->heap->classes[class].bytes;
+	struct thl_bins *bins = &thread->bins;
 
 	thread->bin_bytes -= bytes;
 	thread->heap->bin_bytes -= bytes;
-	free(bin->granules);
-	*bin = (struct thl_stack){};
+	free(bins->bottom[class]);
+	bins->bottom[class] = NULL;
+	bins->top[class] = NULL;
+	bins->end[class] = NULL;
+}
+
+/* Move all of a bin's blocks but @keep to the depot. */
+static void spill(struct thl_thread *thread, unsigned int class, size_t keep)
+{
+	size_t spilt = count(thread, class) - keep;
+
+	thread->bins.top[class] -= spilt;
+	thl_depot_give_locked(thread->heap, class, thread->bins.top[class], spilt);
 }
 
 static void drain(struct thl_thread *thread, unsigned int first, unsigned int last)
 {
 	for (unsigned int class = first; class <= last && thread->bin_bytes; class++) {
-		struct thl_stack *bin = &thread->bins[class];
-
-		if (bin->count)
-			thl_depot_give_locked(thread->heap, class, bin->granules, bin->count);
-		if (bin->room)
+		if (count(thread, class))
+			spill(thread, class, 0);
+		if (room(thread, class))
 			drop(thread, class);
 	}
 }
@@ -51,7 +70,7 @@ void thl_bins_drain_locked(struct thl_thread *thread)
 void thl_bins_discard(struct thl_thread *thread)
 {
 	for (unsigned int class = THL_FIRST_FINE; thread->bin_bytes; class++)
-		if (thread->bins[class].room)
+		if (room(thread, class))
 			drop(thread, class);
 }
 
@@ -88,29 +107,31 @@ static void share_out(struct thl_thread *thread)
 	}
 }
 
-static void grow(struct thl_thread *thread, unsigned int class)
+/* Enlarge, if it may be, a bin that is @full or else empty. */
+static void grow(struct thl_thread *thread, unsigned int class, bool full)
 {
-	struct thl_stack *bin = &thread->bins[class];
 	struct tagheap *heap = thread->heap;
 	size_t size = heap->classes[class].bytes, more, bytes;
-	uint32_t *granules;
+	size_t old = room(thread, class);
+	u32 *array;
 
-	if (bin->room > MOST_BLOCKS / 2 || bin->room * size > MOST_BYTES / 2)
+	if (old > MOST_BLOCKS / 2 || old * size > MOST_BYTES / 2)
 		return;
-	more = bin->room ?: min(FIRST_BYTES, share(heap) / 16) / size ?: 1;
+	more = old ?: min(FIRST_BYTES, share(heap) / 16) / size ?: 1;
 	bytes = more * size;
 	if (thread->bin_bytes + bytes > share(heap) ||
 	    heap->bin_bytes + bytes > heap->spare_limit / 2) {
-		if (!bin->room && ++thread->misses == MOST_MISSES)
+		if (!old && ++thread->misses == MOST_MISSES)
 			share_out(thread);
 		return;
 	}
 
-	granules = reallocarray(bin->granules, bin->room + more, sizeof(*granules));
-	if (!granules)
+	array = reallocarray(thread->bins.bottom[class], old + more, sizeof(*array));
+	if (!array)
 		return;
-	bin->granules = granules;
-	bin->room += more;
+	thread->bins.bottom[class] = array;
+	thread->bins.top[class] = full ? array + old : array;
+	thread->bins.end[class] = array + old + more;
 	thread->bin_bytes += bytes;
 	heap->bin_bytes += bytes;
 }
@@ -122,51 +143,63 @@ static void finish(struct thl_thread *thread)
 	pthread_mutex_unlock(&thread->heap->lock);
 }
 
+static bool take_locked(struct thl_thread *thread, unsigned int class, u32 *granule)
+{
+	u32 **top = &thread->bins.top[class];
+
+	if (!count(thread, class)) {
+		size_t size;
+
+		grow(thread, class, false);
+		size = room(thread, class);
+		if (!size)
+			return thl_depot_take_locked(thread->heap, class, granule, 1);
+		*top += thl_depot_take_locked(thread->heap, class, *top, size - size / 4);
+		if (!count(thread, class))
+			return false;
+	}
+	*granule = *--*top;
+	return true;
+}
+
 /* Allocate a block of @class. Returns NULL, and sets no error, if the kernel gave none. */
 void *thl_bin_take(struct thl_thread *thread, unsigned int class)
 {
-	struct thl_stack *bin = &thread->bins[class];
 	struct tagheap *heap = thread->heap;
-	uint32_t granule;
-	bool found;
+	void *block = NULL;
+	u32 granule;
 
 	pthread_mutex_lock(&heap->lock);
-	if (!bin->count) {
-		grow(thread, class);
-		if (bin->room)
-			bin->count = thl_depot_take_locked(heap, class, bin->granules,
-							   bin->room - bin->room / 4);
-	}
-	found = bin->room ? bin->count : thl_depot_take_locked(heap, class, &granule, 1);
-	if (bin->count)
-		granule = bin->granules[--bin->count];
-	if (found)
+	if (take_locked(thread, class, &granule)) {
 		thl_store(heap->states[granule], class);
+		block = thl_block(heap, granule);
+	}
 	finish(thread);
-	return found ? thl_block(heap, granule) : NULL;
+	return block;
+}
+
+static void give_locked(struct thl_thread *thread, unsigned int class, u32 granule)
+{
+	if (count(thread, class) == room(thread, class))
+		grow(thread, class, true);
+	if (!room(thread, class)) {
+		thl_depot_give_locked(thread->heap, class, &granule, 1);
+		return;
+	}
+	if (count(thread, class) == room(thread, class))
+		spill(thread, class, room(thread, class) / 4);
+	*thread->bins.top[class]++ = granule;
 }
 
 /* Free the block at @granule. Returns false if it is no longer a live one of @class. */
 bool thl_bin_give(struct thl_thread *thread, unsigned int class, size_t granule)
 {
-	struct thl_stack *bin = &thread->bins[class];
-	struct tagheap *heap = thread->heap;
 	bool claimed;
 
-	pthread_mutex_lock(&heap->lock);
-	if (bin->count == bin->room)
-		grow(thread, class);
-	if (bin->count == bin->room && bin->room) {
-		bin->count /= 4;
-		thl_depot_give_locked(heap, class, bin->granules + bin->count,
-				      bin->room - bin->count);
-	}
-
-	claimed = thl_claim(heap, granule, class, THL_SPARE);
-	if (claimed && bin->room)
-		bin->granules[bin->count++] = granule;
-	else if (claimed)
-		thl_depot_give_locked(heap, class, &(uint32_t){ granule }, 1);
+	pthread_mutex_lock(&thread->heap->lock);
+	claimed = thl_claim(thread->heap, granule, class, THL_SPARE);
+	if (claimed)
+		give_locked(thread, class, granule);
 	finish(thread);
 	return claimed;
 }

@@ -63,7 +63,7 @@ static size_t free_batch(struct tagheap *heap, void *const *blocks, size_t count
 			break;
 		ops[taken] = (struct tagheap_op){
 			.code = TAGHEAP_OP_FREE,
-			.offset = (uint64_t)granule << THL_GRANULE_SHIFT,
+			.offset = (u64)granule << THL_GRANULE_SHIFT,
 		};
 	}
 	if (taken)

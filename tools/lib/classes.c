@@ -4,7 +4,7 @@
 
 void thl_classes_init(struct tagheap *heap)
 {
-	uint32_t bytes = 0, step = TAGHEAP_MIN_ALIGN;
+	u32 bytes = 0, step = TAGHEAP_MIN_ALIGN;
 
 	for (unsigned int class = THL_FIRST_FINE; class < THL_FIRST_CUSTOM; class++) {
 		if (class >= THL_FIRST_COARSE && (class - THL_FIRST_COARSE) % THL_STEPS == 0)
@@ -38,7 +38,7 @@ unsigned int thl_class_add_locked(struct tagheap *heap, size_t bytes, unsigned i
 unsigned int thl_class_aligned(struct tagheap *heap, size_t bytes, size_t align)
 {
 	unsigned int order, plain, class;
-	uint8_t *entry;
+	u8 *entry;
 
 	if (align <= TAGHEAP_MIN_ALIGN)
 		return thl_class_for(bytes);

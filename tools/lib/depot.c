@@ -8,10 +8,11 @@
 #define SLAB_BLOCKS	64		/* most that one TAGHEAP_OP_ALLOC_MANY brings */
 #define REFILL_OPS	64
 #define REFILL_BYTES	(64 << 10)
+#define REFILL_SHARE	4		/* a refill is this part of what came before it */
 #define TRADE_SHARE	16		/* one trade with the kernel is this part of the limit */
 
 /* Give spare blocks back to the kernel. */
-static void release(struct tagheap *heap, const uint32_t *granules, size_t count)
+static void release(struct tagheap *heap, const u32 *granules, size_t count)
 {
 	struct tagheap_op ops[THL_BATCH];
 
@@ -23,7 +24,7 @@ static void release(struct tagheap *heap, const uint32_t *granules, size_t count
 			thl_store(heap->states[granules[i]], THL_DIRECT);
 			ops[i] = (struct tagheap_op){
 				.code = TAGHEAP_OP_FREE,
-				.offset = (uint64_t)granules[i] << THL_GRANULE_SHIFT,
+				.offset = (u64)granules[i] << THL_GRANULE_SHIFT,
 			};
 		}
 		/* Only a block that was freed behind the library's back can fail. Skip it. */
@@ -34,40 +35,40 @@ static void release(struct tagheap *heap, const uint32_t *granules, size_t count
 	}
 }
 
-static bool make_room(struct thl_stack *depot, size_t more)
+static bool make_room(struct thl_class *class, size_t more)
 {
-	uint64_t room = 2 * ((uint64_t)depot->count + more);
-	uint32_t *granules;
+	u64 room = 2 * ((u64)class->count + more);
+	u32 *granules;
 
-	if (more <= depot->room - depot->count)
+	if (more <= class->room - class->count)
 		return true;
 	if (room > UINT32_MAX)
 		return false;
-	granules = reallocarray(depot->granules, room, sizeof(*granules));
+	granules = reallocarray(class->depot, room, sizeof(*granules));
 	if (!granules)
 		return false;
-	depot->granules = granules;
-	depot->room = room;
+	class->depot = granules;
+	class->room = room;
 	return true;
 }
 
 /* Returns where the @count blocks that were on top of the depot are. */
-static const uint32_t *pop(struct tagheap *heap, struct thl_class *class, size_t count)
+static const u32 *pop(struct tagheap *heap, struct thl_class *class, size_t count)
 {
 	heap->depot_bytes -= count * class->bytes;
-	class->depot.count -= count;
-	return class->depot.granules + class->depot.count;
+	class->count -= count;
+	return class->depot + class->count;
 }
 
 /* Add what an operation has allocated, highest first, so that it is used in address order. */
-static void stock(struct tagheap *heap, struct thl_stack *depot, const struct tagheap_op *op)
+static void stock(struct tagheap *heap, struct thl_class *class, const struct tagheap_op *op)
 {
-	uint32_t *top = depot->granules + depot->count + __builtin_popcountll(op->mask);
-	uint32_t granule = op->offset >> THL_GRANULE_SHIFT, step = op->bytes >> THL_GRANULE_SHIFT;
-	uint8_t *states = heap->states;
+	u32 *top = class->depot + class->count + __builtin_popcountll(op->mask);
+	u32 granule = op->offset >> THL_GRANULE_SHIFT, step = op->bytes >> THL_GRANULE_SHIFT;
+	u8 *states = heap->states;
 
-	depot->count = top - depot->granules;
-	for (uint64_t mask = op->mask; mask; mask >>= 1, granule += step) {
+	class->count = top - class->depot;
+	for (u64 mask = op->mask; mask; mask >>= 1, granule += step) {
 		if (likely(mask & 1)) {
 			thl_store(states[granule], THL_SPARE);
 			*--top = granule;
@@ -77,15 +78,16 @@ static void stock(struct tagheap *heap, struct thl_stack *depot, const struct ta
 		heap->states_used = granule - step + 1;
 }
 
-/* Fill an empty depot. Batches start with one operation and double while they are small. */
+/* Fill an empty depot. A rare class gets little, and a common one makes few calls. */
 static void refill(struct tagheap *heap, struct thl_class *class)
 {
-	size_t wanted = min(REFILL_BYTES, heap->spare_limit / TRADE_SHARE);
-	bool slabs = (size_t)class->bytes * SLAB_BLOCKS <= wanted;
-	size_t count = class->refill ?: 1, done, bytes;
+	size_t most = min(REFILL_BYTES, heap->spare_limit / TRADE_SHARE);
+	size_t blocks = min(most, class->fetched / REFILL_SHARE) / class->bytes;
+	size_t count = clamp_t(size_t, blocks / (class->yield ?: 1), 1, REFILL_OPS), done;
+	bool slabs = class->bytes <= most / SLAB_BLOCKS;
 	struct tagheap_op ops[REFILL_OPS];
 
-	if (!make_room(&class->depot, slabs ? count * SLAB_BLOCKS : count))
+	if (!make_room(class, slabs ? count * SLAB_BLOCKS : count))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		ops[i] = (struct tagheap_op){
@@ -99,42 +101,43 @@ static void refill(struct tagheap *heap, struct thl_class *class)
 	for (size_t i = done; i--;) {
 		if (!slabs)
 			ops[i].mask = 1;
-		stock(heap, &class->depot, &ops[i]);
+		stock(heap, class, &ops[i]);
 	}
 
-	bytes = (size_t)class->depot.count * class->bytes;
-	heap->depot_bytes += bytes;
-	if (done < count || bytes > wanted)
-		class->refill = done / 2;
-	else if (2 * bytes <= wanted)
-		class->refill = min(2 * count, REFILL_OPS);
+	heap->depot_bytes += class->count * class->bytes;
+	class->yield = class->count / (done ?: 1);
+	class->fetched = min(class->fetched + class->count * class->bytes,
+			     REFILL_BYTES * REFILL_SHARE);
+	/* The heap is nearly full. */
+	if (done < count)
+		class->fetched = 0;
 }
 
 /* Take up to @most spare blocks. Returns how many, which is 0 only if the kernel gave none. */
-size_t thl_depot_take_locked(struct tagheap *heap, unsigned int number, uint32_t *to, size_t most)
+size_t thl_depot_take_locked(struct tagheap *heap, unsigned int number, u32 *to, size_t most)
 {
 	struct thl_class *class = &heap->classes[number];
 	size_t count;
 
-	if (!class->depot.count)
+	if (!class->count)
 		refill(heap, class);
-	count = min(most, class->depot.count);
+	count = min(most, class->count);
 	if (count)
 		memcpy(to, pop(heap, class, count), count * sizeof(*to));
 	return count;
 }
 
-void thl_depot_give_locked(struct tagheap *heap, unsigned int number, const uint32_t *from,
+void thl_depot_give_locked(struct tagheap *heap, unsigned int number, const u32 *from,
 			   size_t count)
 {
 	struct thl_class *class = &heap->classes[number];
 
-	if (!make_room(&class->depot, count)) {
+	if (!make_room(class, count)) {
 		release(heap, from, count);
 		return;
 	}
-	memcpy(class->depot.granules + class->depot.count, from, count * sizeof(*from));
-	class->depot.count += count;
+	memcpy(class->depot + class->count, from, count * sizeof(*from));
+	class->count += count;
 	heap->depot_bytes += count * class->bytes;
 }
 
@@ -144,7 +147,7 @@ static struct thl_class *fullest(struct tagheap *heap)
 	size_t most = 0;
 
 	for (struct thl_class *class = best; class < heap->classes + THL_CLASSES; class++) {
-		size_t bytes = (size_t)class->depot.count * class->bytes;
+		size_t bytes = (size_t)class->count * class->bytes;
 
 		if (bytes > most) {
 			most = bytes;
@@ -161,27 +164,29 @@ void thl_depot_bound_locked(struct tagheap *heap)
 		struct thl_class *class = fullest(heap);
 		size_t count = heap->spare_limit / TRADE_SHARE / class->bytes + 1;
 
-		count = min(count, class->depot.count);
+		count = min(count, class->count);
 		release(heap, pop(heap, class, count), count);
 	}
 }
 
 static void discard(struct thl_class *class)
 {
-	free(class->depot.granules);
-	class->depot = (struct thl_stack){};
-	class->refill = 0;
+	free(class->depot);
+	class->depot = NULL;
+	class->count = 0;
+	class->room = 0;
+	class->fetched = 0;
 }
 
 /* Give a depot's blocks back to the kernel. */
 void thl_depot_flush_locked(struct tagheap *heap, unsigned int number)
 {
 	struct thl_class *class = &heap->classes[number];
-	size_t count = class->depot.count;
+	size_t count = class->count;
 
 	if (count)
 		release(heap, pop(heap, class, count), count);
-	if (class->depot.room)
+	if (class->room)
 		discard(class);
 }
 
@@ -189,7 +194,7 @@ void thl_depot_flush_locked(struct tagheap *heap, unsigned int number)
 void thl_depots_discard(struct tagheap *heap)
 {
 	for (struct thl_class *class = heap->classes; class < heap->classes + THL_CLASSES; class++)
-		if (class->depot.room)
+		if (class->room)
 			discard(class);
 	heap->depot_bytes = 0;
 }

@@ -44,31 +44,39 @@ struct thl_hooks {
 };
 
 /**
- * struct thl_stack - spare blocks of one class
- * @granules: their offsets, in units of TAGHEAP_MIN_ALIGN
+ * struct thl_class - equal blocks that the library keeps spares of
+ * @depot: the granules of the spares that no thread has in its bin
  * @count: how many there are
  * @room: how many fit
- */
-struct thl_stack {
-	uint32_t *granules;
-	uint32_t count;
-	uint32_t room;
-};
-
-/**
- * struct thl_class - equal blocks that the library keeps spares of
- * @depot: the spares that no thread has in its bin
  * @bytes: their size, or 0 if the number is not in use
  * @cache: the named cache that they come from, or 0
- * @refill: how many operations the next batch for @depot has
+ * @fetched: bytes that the kernel has given since the last flush, up to a ceiling
+ * @yield: how many blocks each operation brought, in the latest batch
  * @align_order: base-2 logarithm of their alignment, or 0
  */
 struct thl_class {
-	struct thl_stack depot;
-	uint32_t bytes;
-	uint32_t cache;
-	uint16_t refill;
-	uint8_t align_order;
+	u32 *depot;
+	u32 count;
+	u32 room;
+	u32 bytes;
+	u32 cache;
+	u32 fetched;
+	u8 yield;
+	u8 align_order;
+};
+
+/**
+ * struct thl_bins - for each class, a stack of the granules of a thread's spare blocks
+ * @bottom: its array, or NULL if the class has no bin, as THL_DIRECT and THL_SPARE never do
+ * @top: past the last block
+ * @end: past the array
+ *
+ * With three arrays of pointers, a class is an index that the processor can scale.
+ */
+struct thl_bins {
+	u32 *bottom[THL_CLASSES];
+	u32 *top[THL_CLASSES];
+	u32 *end[THL_CLASSES];
 };
 
 /**
@@ -102,17 +110,17 @@ struct thl_class {
 struct tagheap {
 	char *base;
 	size_t span;
-	uint8_t *states;
+	u8 *states;
 	size_t granules;
 	size_t largest_spare;
 	int client;
-	uint32_t id;
+	u32 id;
 	unsigned int flags;
 	int fork_error;
 
 	LIST_ENTRY(tagheap) link;
 	struct thl_class classes[THL_CLASSES];
-	uint8_t aligned[THL_ALIGN_ORDERS][THL_FIRST_CUSTOM];
+	u8 aligned[THL_ALIGN_ORDERS][THL_FIRST_CUSTOM];
 
 	pthread_mutex_t lock;
 	size_t spare_limit;
@@ -120,7 +128,7 @@ struct tagheap {
 	size_t bin_bytes;
 	size_t returns;
 	size_t states_used;
-	uint64_t quota;
+	u64 quota;
 
 	LIST_HEAD(, thl_thread) threads;
 	unsigned int thread_count;
@@ -135,7 +143,7 @@ struct tagheap {
  * @gate: the heap, while the thread may use @bins without the heap's lock
  * @solo: the same, while it is also the heap's only thread
  * @busy: the thread is on a fast path; see thread.c
- * @bins: its spare blocks, by class; those of THL_DIRECT and THL_SPARE have no room
+ * @bins: its spare blocks
  * @bin_bytes: what they have room for
  * @misses: calls that found no bin, since the bins were last shared out
  * @heap: the heap, or NULL once that is closed; written under the thread lock
@@ -149,7 +157,7 @@ struct thl_thread {
 	struct tagheap *gate;
 	struct tagheap *solo;
 	bool busy;
-	struct thl_stack bins[THL_CLASSES];
+	struct thl_bins bins;
 	size_t bin_bytes;
 	unsigned int misses;
 	struct tagheap *heap;
@@ -173,7 +181,7 @@ static inline void *thl_block(const struct tagheap *heap, size_t granule)
 }
 
 /* The state of any address. */
-static inline uint8_t thl_state(const struct tagheap *heap, const void *block)
+static inline u8 thl_state(const struct tagheap *heap, const void *block)
 {
 	size_t granule = thl_granule(heap, block);
 
@@ -181,7 +189,7 @@ static inline uint8_t thl_state(const struct tagheap *heap, const void *block)
 }
 
 /* Change a state that is still @from. Of two threads that free one block, one fails here. */
-static inline bool thl_claim(struct tagheap *heap, size_t granule, uint8_t from, uint8_t to)
+static inline bool thl_claim(struct tagheap *heap, size_t granule, u8 from, u8 to)
 {
 	return __atomic_compare_exchange_n(&heap->states[granule], &from, to, false,
 					   __ATOMIC_RELAXED, __ATOMIC_RELAXED);
@@ -209,8 +217,8 @@ void thl_bins_discard(struct thl_thread *thread);
 void thl_flush_locked(struct tagheap *heap, unsigned int first, unsigned int last);
 
 /* depot.c */
-size_t thl_depot_take_locked(struct tagheap *heap, unsigned int class, uint32_t *to, size_t most);
-void thl_depot_give_locked(struct tagheap *heap, unsigned int class, const uint32_t *from,
+size_t thl_depot_take_locked(struct tagheap *heap, unsigned int class, u32 *to, size_t most);
+void thl_depot_give_locked(struct tagheap *heap, unsigned int class, const u32 *from,
 			   size_t count);
 void thl_depot_bound_locked(struct tagheap *heap);
 void thl_depot_flush_locked(struct tagheap *heap, unsigned int class);

@@ -30,7 +30,7 @@ void thl_states_unmap(struct tagheap *heap)
 		munmap(heap->states, heap->granules);
 }
 
-static bool all_direct(const uint8_t *states, size_t count)
+static bool all_direct(const u8 *states, size_t count)
 {
 	return *states == THL_DIRECT && !memcmp(states, states + 1, count - 1);
 }
@@ -60,7 +60,7 @@ void thl_states_trim_locked(struct tagheap *heap)
  */
 int thl_disown_locked(struct tagheap *heap, const void *block, __u64 *offset)
 {
-	uint8_t state = thl_state(heap, block);
+	u8 state = thl_state(heap, block);
 
 	*offset = (uintptr_t)block - (uintptr_t)heap->base;
 	if (*offset >= heap->span)
