@@ -58,7 +58,7 @@ struct tagheap *tagheap_open(const char *name, unsigned int flags, uint64_t limi
  * @name: as in tagheap_open()
  * @settings: its flags, minimum, limit, policy and id are read
  *
- * A driver's heap is joined but not mapped.
+ * Where joining by id only lets a client look, the heap is not mapped: its span is 0.
  *
  * Return: the heap, or NULL.
  */

@@ -67,7 +67,7 @@ int tagheap_set_quota(struct tagheap *heap, uint64_t bytes)
 
 void tagheap_set_spare_limit(struct tagheap *heap, size_t bytes)
 {
-	if (heap->flags & (TAGHEAP_READ_ONLY | TAGHEAP_KERNEL))
+	if (!heap->states)
 		return;
 	pthread_mutex_lock(&heap->lock);
 	if (bytes < heap->spare_limit)

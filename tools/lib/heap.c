@@ -124,8 +124,8 @@ static void after_fork_in_child(void)
 	LIST_FOREACH(heap, &heaps, link) {
 		discard_locked(heap, true);
 		heap->states_used = 0;
-		/* The client of a driver's heap holds nothing, and may as well be shared. */
-		if (!heap->fork_error && !(heap->flags & TAGHEAP_KERNEL))
+		/* A client that can only look holds nothing, and may as well be shared. */
+		if (heap->base && !heap->fork_error)
 			rejoin(heap);
 	}
 	after_fork();
@@ -151,11 +151,7 @@ static int map_from(struct tagheap *heap, int fd, uint64_t span)
 		return errno;
 	heap->base = base;
 	heap->span = span;
-	if (read_only)
-		return 0;
-
-	tagheap_set_spare_limit(heap, min(span / SPARE_SHARE, SPARE_MAX));
-	return thl_states_map(heap);
+	return read_only ? 0 : thl_states_map(heap);
 }
 
 /* Map the heap that the client has joined. Returns 0, or -1 with the error set. */
@@ -163,6 +159,9 @@ static int map_heap(struct tagheap *heap, uint64_t span)
 {
 	int fd = get_descriptor(heap, heap->flags & TAGHEAP_READ_ONLY), err = -fd;
 
+	/* The client can only look. */
+	if (err == EROFS)
+		return 0;
 	if (fd >= 0) {
 		err = map_from(heap, fd, span);
 		close(fd);
@@ -170,6 +169,7 @@ static int map_heap(struct tagheap *heap, uint64_t span)
 	if (err)
 		return thl_fail(err, "cannot map the heap's %llu bytes: %s",
 				(unsigned long long)span, strerror(err));
+	tagheap_set_spare_limit(heap, min(span / SPARE_SHARE, SPARE_MAX));
 	return 0;
 }
 
@@ -188,7 +188,7 @@ static int join_by_open(struct tagheap *heap, void *argument)
 
 	heap->id = open->out_id;
 	heap->flags = open->out_flags;
-	if (heap->flags & TAGHEAP_KERNEL || !map_heap(heap, open->out_span))
+	if (!map_heap(heap, open->out_span))
 		return 0;
 	unlink.id = heap->id;
 	if (heap->flags & TAGHEAP_CREATED && *open->name)
