@@ -23,6 +23,7 @@ typedef unsigned int gfp_t;
 #define GFP_KERNEL	0
 
 #define noinline	__attribute__((__noinline__))
+#define __aligned(n)	__attribute__((__aligned__(n)))
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 
@@ -101,6 +102,28 @@ static inline void list_del(struct list_head *entry)
 {
 	entry->prev->next = entry->next;
 	entry->next->prev = entry->prev;
+}
+
+static inline void list_move(struct list_head *entry, struct list_head *head)
+{
+	list_del(entry);
+	list_add(entry, head);
+}
+
+#define check_mul_overflow		__builtin_mul_overflow
+#define array_index_nospec(index, size)	(index)
+
+#define BITS_PER_LONG		(8 * sizeof(long))
+#define __set_bit(n, map)	((map)[(n) / BITS_PER_LONG] |= BIT((n) % BITS_PER_LONG))
+#define __clear_bit(n, map)	((map)[(n) / BITS_PER_LONG] &= ~BIT((n) % BITS_PER_LONG))
+#define test_bit(n, map)	((map)[(n) / BITS_PER_LONG] >> (n) % BITS_PER_LONG & 1)
+
+static inline bool bitmap_empty(const unsigned long *map, unsigned int bits)
+{
+	for (unsigned int n = 0; n < bits; n++)
+		if (test_bit(n, map))
+			return false;
+	return true;
 }
 
 #endif /* _TAGHEAP_KERNEL_SHIM_H */

@@ -15,4 +15,13 @@
 #define TAGHEAP_MAX_ENTRIES	1024		/* names in a heap's directory */
 #define TAGHEAP_MAX_EXPORTS	4096		/* dma-bufs of one heap */
 
+#define TAGHEAP_MAX_TYPES	1024		/* of one heap */
+#define TAGHEAP_MAX_SLOTS	(1U << 28)	/* of one object */
+#define TAGHEAP_MAX_WIDE_SLOTS	(1U << 30)	/* of one heap's objects with over 16 */
+#define TAGHEAP_MAX_RECORDS	(1U << 30)	/* bytes of one heap's object records */
+#define TAGHEAP_MAX_STACKS	4096		/* of one client */
+#define TAGHEAP_MAX_DEPTH	(1U << 20)	/* places in one stack */
+#define TAGHEAP_MAX_PLACES	(1U << 30)	/* in all stacks of one heap */
+#define TAGHEAP_MAX_PINS	65535		/* by one client on one object */
+
 #endif /* _UAPI_LINUX_TAGHEAP_LIMITS_H */

@@ -22,15 +22,6 @@
  *  - ECANCELED: a compare-and-set found another value
  */
 
-#define TAGHEAP_MAX_TYPES	1024		/* in a heap */
-#define TAGHEAP_MAX_SLOTS	(1U << 28)	/* of an object */
-#define TAGHEAP_MAX_STACKS	4096		/* of a client */
-#define TAGHEAP_MAX_DEPTH	(1U << 20)	/* places in a stack */
-#define TAGHEAP_MAX_PLACES	(1U << 30)	/* in all the stacks of a heap */
-#define TAGHEAP_MAX_PINS	65535		/* on an object: by one client, and clients */
-#define TAGHEAP_MAX_RECORDS	(1U << 30)	/* bytes of a heap's object records */
-#define TAGHEAP_MAX_WIDE_SLOTS	(1U << 30)	/* in all its objects of over 16 slots */
-
 #define TAGHEAP_FRAME_PLACES	2		/* that a frame takes beside its locals */
 
 /**
