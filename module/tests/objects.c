@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The objects layer: its model, and the corners that random programs do not reach. */
+#include <linux/sizes.h>
+
+#include "main.h"
+#include "objects_model.h"
+
+#define OP(name, ...) { .code = TAGHEAP_OBJ_##name, __VA_ARGS__ }
+
+/* Runs a program, and yields its error. */
+#define RUN(fixture, ...) ({							\
+	struct tagheap_object_op ops_[] = { __VA_ARGS__ };			\
+	th_bed_run(&(fixture)->bed, (fixture)->stack, ops_, ARRAY_SIZE(ops_));	\
+})
+
+enum { NODE = 1, BYTES, LIST };
+
+static const struct tagheap_type types[] = {
+	{ .name = "node", .bytes = 32, .slots = 2 },
+	{ .name = "bytes", .bytes = 1, .flags = TAGHEAP_ARRAY_OF_BYTES },
+	{ .name = "list", .slots = 1, .flags = TAGHEAP_ARRAY_OF_SLOTS },
+};
+
+struct fixture {
+	struct th_bed bed;
+	struct th_stack *stack;
+};
+
+static int set_up(struct kunit *test)
+{
+	struct fixture *fixture = kvzalloc(sizeof(*fixture), GFP_KERNEL);
+
+	test->priv = fixture;
+	KUNIT_ASSERT_NOT_NULL(test, fixture);
+	KUNIT_ASSERT_EQ(test, th_bed_init(&fixture->bed, SZ_64M, NULL), 0);
+	for (int i = 0; i < ARRAY_SIZE(types); i++)
+		KUNIT_ASSERT_EQ(test, th_bed_type(&fixture->bed, &types[i]), i + 1);
+	fixture->stack = th_bed_stack(&fixture->bed, 1024);
+	KUNIT_ASSERT_NOT_NULL(test, fixture->stack);
+	return 0;
+}
+
+static void tear_down(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+
+	if (!fixture)
+		return;
+	KUNIT_EXPECT_STREQ(test, th_bed_check(&fixture->bed) ?: "", "");
+	th_bed_destroy(&fixture->bed);
+	kvfree(fixture->stack);
+	kvfree(fixture);
+}
+
+static struct th_object make(struct kunit *test, u32 type, u32 length)
+{
+	struct fixture *fixture = test->priv;
+
+	KUNIT_ASSERT_EQ(test, RUN(fixture, OP(NEW, .type = type, .number = length)), 0);
+	return th_object(&fixture->bed.objects.records,
+			 fixture->stack->places[fixture->stack->top - 1]);
+}
+
+static void test_programs_match_the_model(struct kunit *test)
+{
+	u64 traced = 0, moved = 0;
+
+	for (u64 seed = 1; seed <= (th_test_soak ? 200 : 2); seed++) {
+		struct th_trial trial = { .seed = seed, .actions = 2500 };
+
+		KUNIT_ASSERT_STREQ_MSG(test, th_trial_run(&trial) ?: "", "", "seed %llu", seed);
+		traced += trial.stats.freed_by_tracing;
+		moved += trial.stats.moved;
+		cond_resched();
+	}
+	KUNIT_EXPECT_GT(test, traced, 0);
+	KUNIT_EXPECT_GT(test, moved, 0);
+}
+
+static void test_the_model_misses_the_write_barrier(struct kunit *test)
+{
+	struct th_trial trial = { .seed = 1, .actions = 10000, .no_barrier = true };
+
+	KUNIT_EXPECT_STREQ(test, th_trial_run(&trial) ?: "", TH_FAULT_LOST);
+}
+
+static void test_a_handle_stays_stale_when_its_leaf_returns(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	struct th_objects *objects = &fixture->bed.objects;
+	u64 handle = th_object_handle(make(test, NODE, 0));
+
+	KUNIT_ASSERT_EQ(test, RUN(fixture, OP(POP)), 0);
+	th_bed_finish(th_tables_shrink(objects, &budget));
+	KUNIT_EXPECT_EQ(test, objects->records.leaves.filled, 0);
+	KUNIT_EXPECT_EQ(test, RUN(fixture, OP(PUSH, .handle = handle)), -ESTALE);
+
+	KUNIT_EXPECT_EQ(test, make(test, BYTES, 5).index, (u32)handle);
+	KUNIT_EXPECT_EQ(test, RUN(fixture, OP(PUSH, .handle = handle)), -ESTALE);
+}
+
+static void test_generations_never_wrap(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	struct th_objects *objects = &fixture->bed.objects;
+	u32 index = make(test, NODE, 0).index;
+
+	th_group(&objects->records, index)->generation = U32_MAX - 1;
+	KUNIT_EXPECT_EQ(test, th_object_handle(make(test, NODE, 0)),
+			(u64)U32_MAX << 32 | (index + 1));
+	KUNIT_EXPECT_EQ(test, make(test, NODE, 0).index, index + TH_PLACES);
+
+	/* The worn leaf is passed over while it is spare, and after it has gone. */
+	KUNIT_ASSERT_EQ(test, RUN(fixture, OP(POP), OP(POP), OP(POP)), 0);
+	KUNIT_EXPECT_EQ(test, make(test, NODE, 0).index, index + TH_PLACES);
+	KUNIT_EXPECT_EQ(test, make(test, BYTES, 0).index, index + 2 * TH_PLACES);
+	th_bed_finish(th_tables_shrink(objects, &budget));
+	KUNIT_EXPECT_EQ(test, objects->records.leaves.filled, 2);
+	KUNIT_EXPECT_EQ(test, make(test, LIST, 3).index, index + 3 * TH_PLACES);
+}
+
+static void test_a_pin_finishes_a_move(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	struct th_objects *objects = &fixture->bed.objects;
+	struct th_object object;
+	int budget;
+
+	make(test, BYTES, SZ_4K);
+	object = make(test, BYTES, SZ_1M);
+	KUNIT_ASSERT_EQ(test, RUN(fixture, OP(SWAP), OP(POP)), 0);
+	for (budget = 1; !objects->compactor.moving; budget = 1)
+		KUNIT_ASSERT_FALSE(test, th_compact(objects, 1, &budget));
+
+	KUNIT_EXPECT_EQ(test, th_object_pin(objects, object, &budget), -EAGAIN);
+	budget = SZ_2M;
+	KUNIT_ASSERT_EQ(test, th_object_pin(objects, object, &budget), 0);
+	KUNIT_EXPECT_EQ(test, objects->compactor.moved, SZ_1M);
+	KUNIT_EXPECT_EQ(test, th_payload_offset(objects, object.record), 0);
+	KUNIT_EXPECT_EQ(test, th_bytes(objects->owner.held), SZ_1M);
+}
+
+static void test_an_object_is_freed_in_mid_move(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	struct th_objects *objects = &fixture->bed.objects;
+
+	make(test, BYTES, SZ_4K);
+	make(test, BYTES, SZ_1M);
+	KUNIT_ASSERT_EQ(test, RUN(fixture, OP(SWAP), OP(POP)), 0);
+	for (int budget = 1; !objects->compactor.moved; budget = 1)
+		KUNIT_ASSERT_FALSE(test, th_compact(objects, 1, &budget));
+
+	KUNIT_ASSERT_EQ(test, RUN(fixture, OP(POP)), 0);
+	th_bed_compact(&fixture->bed);
+	KUNIT_EXPECT_LT(test, objects->compactor.moved, SZ_1M);
+	KUNIT_EXPECT_EQ(test, th_bytes(fixture->bed.pool.blocks.free), SZ_64M);
+}
+
+static void test_compaction_packs_slabs(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	struct th_objects *objects = &fixture->bed.objects;
+	u32 count = 2000, kept = count / 10;
+
+	make(test, LIST, count);
+	for (u32 i = 0; i < count; i++)
+		KUNIT_ASSERT_EQ(test, RUN(fixture, OP(NEW, .type = NODE), OP(PUT, .number = i)), 0);
+	for (u32 i = 0; i < count; i++)
+		if (i % 10)
+			KUNIT_ASSERT_EQ(test, RUN(fixture, OP(PUSH), OP(PUT, .number = i)), 0);
+	KUNIT_EXPECT_GE(test, th_bytes(objects->owner.held), (count - 10) * 32);
+
+	th_bed_compact(&fixture->bed);
+	KUNIT_EXPECT_LT(test, th_bytes(objects->owner.held), (kept + TH_SLAB_OBJECTS) * 32);
+	KUNIT_EXPECT_EQ(test, fixture->bed.pool.blocks.holes, 1);
+}
+
+static void test_bookkeeping_is_small(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	u32 count = 10000;
+
+	make(test, NODE, 0);
+	for (u32 i = 1; i < count; i++)
+		KUNIT_ASSERT_EQ(test, RUN(fixture, OP(NEW, .type = NODE), OP(SWAP), OP(PUT)), 0);
+	KUNIT_EXPECT_LE(test, th_tables_bytes(&fixture->bed.objects), count * (18 + 2 * 4));
+}
+
+/* Break @field, expect the checker's words, and mend it. */
+#define EXPECT_FAULT(test, field, value, fault) do {					\
+	struct fixture *fixture_ = (test)->priv;					\
+	u64 sound_ = (field);								\
+											\
+	(field) = (value);								\
+	KUNIT_EXPECT_STREQ(test, th_bed_check(&fixture_->bed) ?: "", fault);		\
+	(field) = sound_;								\
+} while (0)
+
+static void test_the_checker_names_each_fault(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	struct th_objects *objects = &fixture->bed.objects;
+	struct th_object node = make(test, NODE, 0), large = make(test, BYTES, SZ_4K);
+	struct th_record *record = node.record;
+	u32 other = make(test, BYTES, SZ_4K).record->payload;
+
+	EXPECT_FAULT(test, record->count, 2, "the counts do not match the references");
+	EXPECT_FAULT(test, record->count, 0, "an object with no reference was not freed");
+	EXPECT_FAULT(test, record->words[1], large.index, "the counts do not match the references");
+	EXPECT_FAULT(test, record->words[1], node.index + 1, "a reference leads to no object");
+	EXPECT_FAULT(test, record->type, 9, "an object has no type");
+	EXPECT_FAULT(test, record->generation, 2, "a generation was never given out");
+	EXPECT_FAULT(test, record->life, TH_HUSK, "a sweep has left garbage behind");
+	EXPECT_FAULT(test, record->home, TH_NOWHERE, "a payload is missing");
+	EXPECT_FAULT(test, record->payload, record->payload + 1, "a payload is not allocated");
+	EXPECT_FAULT(test, record->pins, 1, "a slab and a record disagree on a pin");
+	EXPECT_FAULT(test, large.record->payload, other, "a payload is not its object's");
+	EXPECT_FAULT(test, *th_object_length(large), SZ_8K, "a payload does not suit its type");
+	EXPECT_FAULT(test, node.leaf->live, 2, "a leaf's count of records is wrong");
+	EXPECT_FAULT(test, objects->live.bytes, 0, "the totals of the objects are wrong");
+	EXPECT_FAULT(test, fixture->stack->depth, 1, "a stack has overflowed");
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(test_programs_match_the_model),
+	KUNIT_CASE(test_the_model_misses_the_write_barrier),
+	KUNIT_CASE(test_a_handle_stays_stale_when_its_leaf_returns),
+	KUNIT_CASE(test_generations_never_wrap),
+	KUNIT_CASE(test_a_pin_finishes_a_move),
+	KUNIT_CASE(test_an_object_is_freed_in_mid_move),
+	KUNIT_CASE(test_compaction_packs_slabs),
+	KUNIT_CASE(test_bookkeeping_is_small),
+	KUNIT_CASE(test_the_checker_names_each_fault),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "tagheap_objects",
+	.init = set_up,
+	.exit = tear_down,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);
