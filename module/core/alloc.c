@@ -53,11 +53,11 @@ s64 th_alloc_refill(struct th_bin *bin, enum th_effort effort)
 	if (unlikely(!bin->size))
 		return -EINVAL;
 
-	err = th_bin_grow(bin, effort);
+	err = th_bin_refill(bin, effort);
 	if (likely(!err))
 		return th_bytes(th_bin_take(bin));
 	/* A block needs no record. */
-	if (err == -ENOBUFS && effort == TH_THOROUGH && !bin->named)
+	if (err == -ENOBUFS && effort != TH_QUICK && !bin->named)
 		return th_alloc_block(bin->owner, th_bytes(bin->size), bin->order, effort);
 	return err;
 }
@@ -72,7 +72,8 @@ s64 th_alloc_many(struct th_bin *bin, enum th_effort effort, u64 *mask)
 	if (offset >= 0 && th_find(bin->owner->pool, offset, &ref) && ref.slab && ref.slab->free) {
 		/* Allocation takes the lowest free object, so no bit is shifted out. */
 		*mask |= ref.slab->free >> ref.index;
-		th_slab_take(bin, ref.slab, ref.slab->free, ref.slab->count - ref.slab->live);
+		th_bin_count(bin, hweight64(ref.slab->free));
+		ref.slab->free = 0;
 	}
 	return offset;
 }

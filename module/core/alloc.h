@@ -90,7 +90,7 @@ void th_transfer(struct th_owner *from, struct th_owner *to, u64 offset);
 /* Allocate from a size class or a named cache. Returns an offset or an error. */
 static __always_inline s64 th_alloc_from(struct th_bin *bin, enum th_effort effort)
 {
-	if (unlikely(list_empty(&bin->partial)))
+	if (unlikely(!bin->active->free))
 		return th_alloc_refill(bin, effort);
 	return th_bytes(th_bin_take(bin));
 }
@@ -101,7 +101,10 @@ static __always_inline s64 th_alloc(struct th_owner *owner, u64 bytes, unsigned 
 {
 	struct th_bin *bin = th_owner_bin(owner, bytes, order);
 
-	return bin ? th_alloc_from(bin, effort) : th_alloc_block(owner, bytes, order, effort);
+	if (!bin)
+		return th_alloc_block(owner, bytes, order, effort);
+	th_assume(bin->owner == owner);
+	return th_alloc_from(bin, effort);
 }
 
 /**

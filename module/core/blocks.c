@@ -33,6 +33,14 @@ static __always_inline void release(struct th_blocks *blocks, const struct span 
 	th_list_add(blocks, span->tag, span->after, span->start, span->end);
 }
 
+/* Make a hole the first of the list where it now belongs. */
+static void relist(struct th_blocks *blocks, u32 slot)
+{
+	struct span span = take_hole(blocks, slot);
+
+	release(blocks, &span);
+}
+
 /* A tag that coalescing absorbs is erased, so that a stale offset finds nothing. */
 static __always_inline void absorb_next(struct th_blocks *blocks, struct span *span)
 {
@@ -154,49 +162,62 @@ s64 th_block_alloc_at(struct th_blocks *blocks, u32 payload, u32 length, u32 hea
 	return carve(blocks, slot, payload, length, 0, header);
 }
 
+/* Set the headers of the slots inside @span, as far as a label reaches. */
+static __always_inline void fill_inside(struct th_blocks *blocks, const struct span *span,
+					u32 header)
+{
+	u32 slot = th_slot(span->start), end = min(th_slot(span->end), slot + TH_LABEL_REACH);
+	struct th_tag *tag = span->tag;
+
+	while (++slot < end) {
+		tag = likely(slot % TH_LEAF_SLOTS) ? tag + 1 : th_tag(blocks, slot);
+		tag->header = header;
+	}
+}
+
 static __always_inline void label_span(struct th_blocks *blocks, const struct span *span,
 				       u32 label)
 {
 	span->tag->header = th_word(TH_LABEL, label);
 	span->after->footer = th_word(TH_LABEL, label);
-	for (u32 slot = th_slot(span->start) + 1; slot < th_slot(span->end); slot++)
-		th_tag(blocks, slot)->header = th_word(TH_INSIDE, label);
-}
-
-static __always_inline void clear_inside(struct th_blocks *blocks, const struct span *span)
-{
-	for (u32 slot = th_slot(span->start) + 1; slot < th_slot(span->end); slot++)
-		th_tag(blocks, slot)->header = TH_NONE;
+	fill_inside(blocks, span, th_word(TH_INSIDE, label));
 }
 
 /**
- * th_block_alloc_labelled() - allocate a TH_LABEL block, as long as a hole allows
+ * th_block_alloc_labelled() - allocate a TH_LABEL block, cut to suit its hole
  * @blocks: the blocks
- * @unit: its length is a multiple of this
- * @least: the fewest units that will do
- * @count: the most units that are wanted; set to how many there are
+ * @unit: its length is a multiple of this, and any hole for one unit will do
+ * @most: the most units that it may have
+ * @count: how many are wanted; set to how many there are
  * @order: as for th_block_alloc()
  * @label: the value of its tags
  * @effort: how far to search
  *
+ * So slabs take the smallest holes, which other blocks have little use for.
+ *
  * Return: its payload, or -ENOSPC.
  */
-s64 th_block_alloc_labelled(struct th_blocks *blocks, u32 unit, u32 least, u32 *count,
+s64 th_block_alloc_labelled(struct th_blocks *blocks, u32 unit, u32 most, u32 *count,
 			    unsigned int order, u32 label, enum th_effort effort)
 {
-	u32 slot = order ? TH_NIL : th_search_glance(blocks, least * unit);
+	u32 slot = order ? TH_NIL : th_search_glance(blocks, unit);
 	struct span span;
-	u32 payload;
+	u32 payload, end;
 
 	if (slot == TH_NIL)
-		slot = th_search(blocks, least * unit, order, effort);
+		slot = th_search(blocks, unit, order, effort);
 	if (slot == TH_NIL)
 		return -ENOSPC;
 
 	span = take_hole(blocks, slot);
 	payload = aligned(span.start, order);
-	if (span.end - payload < *count * unit)
-		*count = (span.end - payload) / unit;
+	end = min_t(u64, (u64)payload + *count * unit, span.end);
+	/* What could not be split off holds more units instead. */
+	if (th_slot(end) == th_slot(payload))
+		end = round_down(payload, TH_SLOT) + TH_SLOT + unit - 1;
+	if (th_slot(end) >= th_slot(span.end))
+		end = span.end;
+	*count = min((end - payload) / unit, most);
 	split_front(blocks, &span, payload);
 	place(blocks, &span, payload, *count * unit, order, TH_USED);
 	label_span(blocks, &span, label);
@@ -222,7 +243,7 @@ void th_block_free_labelled(struct th_blocks *blocks, u32 payload)
 {
 	struct span span = span_at(blocks, th_slot(payload));
 
-	clear_inside(blocks, &span);
+	fill_inside(blocks, &span, TH_NONE);
 	coalesce(blocks, &span);
 }
 
@@ -239,7 +260,7 @@ void th_block_unlabel(struct th_blocks *blocks, u32 payload)
 {
 	struct span span = span_at(blocks, th_slot(payload));
 
-	clear_inside(blocks, &span);
+	fill_inside(blocks, &span, TH_NONE);
 	span.tag->header = th_word(TH_BUSY, th_word_value(span.tag->header));
 	span.after->footer = th_word(TH_USED, th_slot(payload));
 }
@@ -293,6 +314,25 @@ s64 th_block_slide(struct th_blocks *blocks, u32 payload, u32 length)
 	split_front(blocks, &span, to);
 	place(blocks, &span, to, max(length, old_end - to), order, header);
 	return to;
+}
+
+/**
+ * th_blocks_sweep() - do a thorough search a little at a time
+ * @blocks: the blocks, which may change between calls
+ * @sweep: the request; the rest starts as zero
+ * @visits: most holes to look at in this call
+ *
+ * Return: true when it is over. Until @blocks changes, TH_SWEPT then finds a hole
+ * for that request if there is one that was there all along.
+ */
+bool th_blocks_sweep(struct th_blocks *blocks, struct th_sweep *sweep, u32 visits)
+{
+	u32 slot = th_search_resume(blocks, sweep, visits);
+
+	if (slot == TH_NIL)
+		return sweep->list == TH_LISTS;
+	relist(blocks, slot);
+	return true;
 }
 
 /* The size of the hole that ends at @boundary, or 0. */
@@ -355,11 +395,8 @@ static void move_top(struct th_blocks *blocks, u32 top)
 	u32 slot = blocks->heads[TH_TOP_LIST];
 
 	blocks->top = top;
-	if (slot != TH_NIL) {
-		struct span span = take_hole(blocks, slot);
-
-		release(blocks, &span);
-	}
+	if (slot != TH_NIL)
+		relist(blocks, slot);
 }
 
 /**

@@ -12,7 +12,7 @@
 
 /* Each power of two is a row of lists. The last list has only the top hole. */
 #define TH_ROW_SHIFT	5
-#define TH_ROW		(1U << TH_ROW_SHIFT)
+#define TH_ROW		((u32)BIT(TH_ROW_SHIFT))
 #define TH_TOP_LIST	((32 - TH_ROW_SHIFT + 1) * TH_ROW)
 #define TH_LISTS	(TH_TOP_LIST + 1)
 
@@ -52,11 +52,27 @@ struct th_blocks {
 /**
  * enum th_effort - how far a search goes
  * @TH_QUICK: it looks at a bounded number of holes
- * @TH_THOROUGH: it fails only if no hole fits
+ * @TH_THOROUGH: it fails only if no hole fits, and takes as long as that takes
+ * @TH_SWEPT: as good as that after th_blocks_sweep(), and bounded
  */
 enum th_effort {
 	TH_QUICK,
 	TH_THOROUGH,
+	TH_SWEPT,
+};
+
+/**
+ * struct th_sweep - a thorough search that is under way
+ * @length: of the payload that it is for
+ * @order: its alignment
+ * @list: the list that it has come to
+ * @slot: the hole to look at next; if that is no longer on @list, the first is
+ */
+struct th_sweep {
+	u32 length;
+	unsigned int order;
+	unsigned int list;
+	u32 slot;
 };
 
 /**
@@ -81,12 +97,13 @@ void th_blocks_remove(struct th_blocks *blocks, u32 hole, u32 start, u32 end);
 void th_blocks_shed(struct th_blocks *blocks, u32 start, u32 end);
 u32 th_blocks_free_before(const struct th_blocks *blocks, u32 boundary);
 u32 th_blocks_free_after(const struct th_blocks *blocks, u32 boundary);
+bool th_blocks_sweep(struct th_blocks *blocks, struct th_sweep *sweep, u32 visits);
 bool th_blocks_next(const struct th_blocks *blocks, u32 *slot, struct th_block *block);
 
 s64 th_block_alloc(struct th_blocks *blocks, u32 length, unsigned int order, u32 header,
 		   enum th_effort effort);
 s64 th_block_alloc_at(struct th_blocks *blocks, u32 payload, u32 length, u32 header);
-s64 th_block_alloc_labelled(struct th_blocks *blocks, u32 unit, u32 least, u32 *count,
+s64 th_block_alloc_labelled(struct th_blocks *blocks, u32 unit, u32 most, u32 *count,
 			    unsigned int order, u32 label, enum th_effort effort);
 void th_block_free(struct th_blocks *blocks, u32 payload);
 void th_block_free_labelled(struct th_blocks *blocks, u32 payload);

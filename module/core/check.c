@@ -16,11 +16,12 @@ static const char *const total_faults[] = {
 	[TH_TOTAL_HOLES]	= "the count of holes is wrong",
 	[TH_TOTAL_LISTED]	= "a hole is on no list",
 	[TH_TOTAL_SPARE]	= "the list of spare records is broken",
-	[TH_TOTAL_RESERVE]	= "the reserve and its slabs disagree",
+	[TH_TOTAL_ACTIVE]	= "a bin and the pool disagree on its active slab",
 	[TH_TOTAL_OBJECTS]	= "a bin and its slabs disagree on their objects",
 	[TH_TOTAL_LIVE]		= "a bin's count of live objects is wrong",
 	[TH_TOTAL_PARTIAL]	= "a list of partial slabs is broken",
 	[TH_TOTAL_SLABS]	= "an owner's count of slabs is wrong",
+	[TH_TOTAL_USAGE]	= "an owner and its bins disagree on their totals",
 	[TH_TOTAL_BLOCKS]	= "an owner's count of blocks is wrong",
 	[TH_TOTAL_HELD]		= "an owner's total is wrong",
 	[TH_TOTAL_OWNERSHIP]	= "a block has the wrong owner",
@@ -41,11 +42,10 @@ static u64 mix_pointer(const void *pointer, u64 with)
 	return mix((unsigned long)pointer, with);
 }
 
-/* Over a whole list, each link is added by one of its ends and taken away by the other. */
-static u64 link_balance(const struct list_head *node, const struct th_bin *bin)
+/* Each link is added by the record or bin before it, and taken away by the one after. */
+static u64 mix_link(const struct th_bin *bin, u32 from, u32 to)
 {
-	return mix_pointer(node, mix_pointer(node->next, (unsigned long)bin)) -
-	       mix_pointer(node->prev, mix_pointer(node, (unsigned long)bin));
+	return to == TH_NIL ? 0 : mix_pointer(bin, (u64)from << 32 | to);
 }
 
 static const struct th_tag *tag_at(const struct th_blocks *blocks, u32 slot)
@@ -151,6 +151,7 @@ static const char *check_block(struct th_check *check, const struct th_pool *poo
 	case TH_LABEL:
 		footer = tag->header;
 		check->filler = th_word(TH_INSIDE, th_word_value(tag->header));
+		check->reach = slot + TH_LABEL_REACH;
 		break;
 	default:
 		return "a header is of no known kind";
@@ -210,10 +211,25 @@ static const char *step_tags(struct th_check *check, const struct th_pool *pool)
 		return check_boundary(check, pool, tag, slot);
 	if (tag->size || tag->detail)
 		return "a header has no footer beside it";
+	if (slot == check->reach)
+		check->filler = TH_NONE;
 	if (!check->adrift && tag->header != check->filler)
 		return check->filler ? "a slot inside a slab lacks its label" :
 				       "a label was not erased";
 	return NULL;
+}
+
+static bool suits_state(const struct th_slab *slab)
+{
+	switch (slab->state) {
+	case TH_SLAB_FULL:
+		return !slab->free && slab->countdown == 1;
+	case TH_SLAB_PARTIAL:
+		return slab->free && slab->countdown && slab->countdown == th_slab_live(slab);
+	case TH_SLAB_ACTIVE:
+		return slab->countdown > 0;
+	}
+	return false;
 }
 
 static const char *check_slab(struct th_check *check, const struct th_pool *pool,
@@ -225,20 +241,23 @@ static const char *check_slab(struct th_check *check, const struct th_pool *pool
 		return "a record has no slab";
 	if (!slab->count || slab->count > TH_SLAB_OBJECTS || th_tag_length(tag) % slab->count)
 		return "a slab's objects do not fill it";
-	if (fls64(slab->free) > slab->count || hweight64(slab->free) + slab->live != slab->count)
-		return "a slab's bitmap and counts disagree";
-	if (!slab->live && !slab->reserved)
-		return "an empty slab was not given back";
-	if (slab->free && slab->link.next == &slab->link)
-		return "a partial slab is on no list";
+	if (slab->free & ~th_slab_all(slab))
+		return "a slab's bitmap has objects that it lacks";
+	if (!suits_state(slab))
+		return "a slab's objects do not suit its state";
 
-	if (slab->free)
-		check->balance[TH_TOTAL_PARTIAL] += link_balance(&slab->link, slab->bin);
-	if (slab->reserved)
-		check->balance[TH_TOTAL_RESERVE] += mix_pointer(slab, 0);
+	if (slab->state == TH_SLAB_PARTIAL) {
+		if (slab->next == number)
+			return total_faults[TH_TOTAL_PARTIAL];
+		check->balance[TH_TOTAL_PARTIAL] += mix_link(slab->bin, number, slab->next) -
+						    mix_link(slab->bin, slab->prev, number);
+	}
+	if (slab->state == TH_SLAB_ACTIVE)
+		check->balance[TH_TOTAL_ACTIVE] += mix_pointer(slab, (unsigned long)slab->bin) +
+						   mix_pointer(slab->bin, 0);
 	check->balance[TH_TOTAL_OBJECTS] +=
 		mix_pointer(slab->bin, th_tag_length(tag) / slab->count) * slab->count;
-	check->balance[TH_TOTAL_LIVE] += mix_pointer(slab->bin, 0) * slab->live;
+	check->balance[TH_TOTAL_LIVE] += mix_pointer(slab->bin, 0) * th_slab_live(slab);
 	check->balance[TH_TOTAL_SLABS]++;
 	return NULL;
 }
@@ -258,8 +277,8 @@ static const char *step_records(struct th_check *check, const struct th_pool *po
 	check->offset = slab->bin ? th_bytes(slab->start) : 0;
 	if (slab->bin)
 		return check_slab(check, pool, slab, number);
-	check->balance[TH_TOTAL_SPARE] += mix(number, 0) - mix(slab->start, 0);
-	return slab->count || slab->start == number ? "a spare record is damaged" : NULL;
+	check->balance[TH_TOTAL_SPARE] += mix(number, 0) - mix(slab->next, 0);
+	return slab->count || slab->next == number ? "a spare record is damaged" : NULL;
 }
 
 static const char *step_heads(struct th_check *check, const struct th_blocks *blocks)
@@ -305,15 +324,23 @@ static void credit_owner(struct th_check *check, const struct th_owner *owner, u
 	check->balance[TH_TOTAL_OWNERSHIP] -= mix(th_owner_id(owner), 0) * ((blocks << 32) + held);
 }
 
-static const char *check_bin(struct th_check *check, const struct th_bin *bin)
+static const char *check_bin(struct th_check *check, const struct th_pool *pool,
+			     const struct th_bin *bin)
 {
-	if (!bin->size)
-		return list_empty(&bin->partial) && !bin->capacity ? NULL : "a bin is damaged";
-	if (bin->owner != check->owner || bin->reciprocal != DIV_ROUND_UP(1U << 31, bin->size) ||
-	    bin->order > __ffs64(bin->size))
-		return "a bin is damaged";
+	u32 odd = bin->size >> bin->shift % 32;
 
-	check->balance[TH_TOTAL_PARTIAL] += link_balance(&bin->partial, bin);
+	if (bin->owner != check->owner)
+		return "a bin has the wrong owner";
+	if (bin->size && (odd << bin->shift % 32 != bin->size || odd * bin->inverse != 1 ||
+			  bin->order > bin->shift))
+		return "a bin's size is damaged";
+
+	if (bin->active != &pool->slabs.none)
+		check->balance[TH_TOTAL_ACTIVE] -= mix_pointer(bin->active, (unsigned long)bin);
+	check->balance[TH_TOTAL_PARTIAL] += mix_link(bin, TH_NIL, bin->partial);
+	check->balance[TH_TOTAL_USAGE] +=
+		mix_pointer(bin->owner, 0) * bin->live * (BIT_ULL(32) | bin->size) +
+		mix_pointer(bin->owner, 1) * bin->capacity * bin->size;
 	check->balance[TH_TOTAL_OBJECTS] -= mix_pointer(bin, bin->size) * bin->capacity;
 	check->balance[TH_TOTAL_LIVE] -= mix_pointer(bin, 0) * bin->live;
 	credit_owner(check, check->owner, 0, -(u64)bin->capacity * bin->size);
@@ -326,13 +353,13 @@ static const char *step_owners(struct th_check *check, const struct th_pool *poo
 	const struct list_head *next;
 
 	if (owner && check->at < TH_BINS)
-		return check_bin(check, &owner->bins[check->at++]);
+		return check_bin(check, pool, &owner->bins[check->at++]);
 
 	if (owner) {
 		next = check->cache ? check->cache->link.next : owner->caches.next;
 		if (next != &owner->caches) {
 			check->cache = list_entry(next, struct th_cache, link);
-			return check_bin(check, &check->cache->bin);
+			return check_bin(check, pool, &check->cache->bin);
 		}
 	}
 
@@ -346,6 +373,8 @@ static const char *step_owners(struct th_check *check, const struct th_pool *poo
 	check->cache = NULL;
 	check->at = 0;
 	check->balance[TH_TOTAL_SLABS] -= owner->slabs;
+	check->balance[TH_TOTAL_USAGE] -= mix_pointer(owner, 0) * owner->objects +
+					  mix_pointer(owner, 1) * owner->slab_granules;
 	credit_owner(check, owner, (u64)owner->blocks - owner->slabs, owner->held);
 	return owner->pool == pool ? NULL : "an owner is in the wrong pool";
 }
@@ -358,9 +387,10 @@ static const char *step_totals(struct th_check *check, const struct th_pool *poo
 	balance[TH_TOTAL_FREE] -= pool->blocks.free;
 	balance[TH_TOTAL_HOLES] -= pool->blocks.holes;
 	balance[TH_TOTAL_SPARE] += mix(TH_NIL, 0) - mix(pool->slabs.spare, 0);
-	for (unsigned int i = 0; i < TH_RESERVE; i++)
-		if (pool->slabs.reserve[i])
-			balance[TH_TOTAL_RESERVE] -= mix_pointer(pool->slabs.reserve[i], 0);
+	if (pool->slabs.actives > TH_ACTIVE || pool->slabs.none.free)
+		return total_faults[TH_TOTAL_ACTIVE];
+	for (unsigned int i = 0; i < pool->slabs.actives; i++)
+		balance[TH_TOTAL_ACTIVE] -= mix_pointer(pool->slabs.active[i], 0);
 	if (check->movable)
 		balance[TH_TOTAL_OWNERSHIP] = 0;
 

@@ -27,11 +27,12 @@ enum th_total {
 	TH_TOTAL_HOLES,
 	TH_TOTAL_LISTED,
 	TH_TOTAL_SPARE,
-	TH_TOTAL_RESERVE,
+	TH_TOTAL_ACTIVE,
 	TH_TOTAL_OBJECTS,
 	TH_TOTAL_LIVE,
 	TH_TOTAL_PARTIAL,
 	TH_TOTAL_SLABS,
+	TH_TOTAL_USAGE,
 	TH_TOTAL_BLOCKS,
 	TH_TOTAL_HELD,
 	TH_TOTAL_OWNERSHIP,
@@ -53,7 +54,8 @@ struct th_check {
 	bool movable;		/* some blocks do not name their owner */
 	u32 at;			/* a slot, record or list */
 	u32 boundary;		/* the slot where this block ends; TH_NIL between extents */
-	u32 filler;		/* the header of the slots up to there */
+	u32 filler;		/* the header of the slots inside it, ... */
+	u32 reach;		/* ... up to this one */
 	u32 hole;
 	const struct th_owner *owner;
 	const struct th_cache *cache;

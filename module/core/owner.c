@@ -6,6 +6,8 @@
 /* Slabs of a cache with a boundary are at most this long, if their objects allow. */
 #define BOUNDED_SLAB_ORDER 8
 
+#define SLOTS_PER_STEP 8
+
 void th_pool_init(struct th_pool *pool, enum tagheap_policy policy)
 {
 	pool->slabs = (struct th_slabs){ .spare = TH_NIL };
@@ -49,11 +51,10 @@ void th_pool_stats(const struct th_pool *pool, u64 high_bytes, struct tagheap_st
 	stats->visits = pool->blocks.visits;
 	stats->policy = pool->blocks.policy;
 
-	stats->bookkeeping = fixed + th_table_bytes(tags, READ_ONCE(tags->filled)) +
-			     th_table_bytes(records, READ_ONCE(records->filled));
+	stats->bookkeeping = fixed + th_table_bytes(tags) + th_table_bytes(records);
 	stats->peak_footprint = high_bytes + fixed +
-				th_table_bytes(tags, high_bytes / TH_PITCH / TH_LEAF_SLOTS + 1) +
-				th_table_bytes(records, pool->slabs.opened);
+				th_table_bytes_for(high_bytes / TH_PITCH / TH_LEAF_SLOTS + 1) +
+				th_table_bytes_for(pool->slabs.opened);
 }
 
 /* No other owner in @pool has @id, which is below TH_NIL. */
@@ -70,49 +71,63 @@ void th_owner_init(struct th_owner *owner, struct th_pool *pool, u32 id)
 	list_add_tail(&owner->link, &pool->owners);
 
 	for (unsigned int order = 0; order < TH_SLOT_SHIFT; order++) {
-		INIT_LIST_HEAD(&bin++->partial);
-		for (u32 size = BIT(order); size < TH_SLOT; size += BIT(order))
+		for (u32 size = 0; size < TH_SLOT; size += BIT(order))
 			th_bin_init(bin++, owner, size, order);
 	}
 }
 
-static void release_block(struct th_owner *owner, const struct th_block *block)
+static bool holds(const struct th_owner *owner, const struct th_block *block)
+{
+	u32 header = block->tag->header;
+
+	if (block->kind == TH_LABEL)
+		return th_slab(&owner->pool->slabs, th_word_value(header))->bin->owner == owner;
+	return header == owner->stamp;
+}
+
+/* Free the next block from @slot on, if it is @owner's. Returns where to go on. */
+static u32 release_next(struct th_owner *owner, u32 slot)
 {
 	struct th_pool *pool = owner->pool;
+	struct th_block block;
+	u32 end;
 
-	if (block->tag->header == owner->stamp) {
-		th_owner_lose(owner, th_tag_length(block->tag));
-		th_block_free(&pool->blocks, block->payload);
-	} else if (block->kind == TH_LABEL) {
-		struct th_slab *slab = th_slab(&pool->slabs, th_word_value(block->tag->header));
+	if (!th_blocks_next(&pool->blocks, &slot, &block) || !holds(owner, &block))
+		return slot;
 
-		if (slab->bin->owner == owner)
-			th_slab_discard(slab);
+	/* The tag of a hole behind it is about to be erased. */
+	end = block.start + block.tag->size;
+	end += th_blocks_free_after(&pool->blocks, end);
+	if (block.kind == TH_LABEL) {
+		th_slab_discard(th_slab(&pool->slabs, th_word_value(block.tag->header)));
+	} else {
+		th_owner_lose(owner, th_tag_length(block.tag));
+		th_block_free(&pool->blocks, block.payload);
 	}
+	return th_slot(end);
 }
 
 /**
  * th_owner_release() - free what an owner holds, and take it out of its pool
  * @owner: an owner with no TH_BUSY block, which allocates no more
- * @steps: most blocks to look at in this call
+ * @steps: how much to do in this call; a step is the work of freeing a short block
  *
  * Return: true once that is done; its caches can then be freed as they are.
  */
 bool th_owner_release(struct th_owner *owner, unsigned int steps)
 {
-	struct th_blocks *blocks = &owner->pool->blocks;
 	u32 slot = th_slot(owner->lowest);
-	struct th_block block;
 
-	if (owner->slabs)
-		th_slabs_drain(&owner->pool->slabs);
-	while (owner->blocks && slot < th_blocks_end(blocks)) {
-		if (!steps--) {
+	while (owner->blocks && slot < th_blocks_end(&owner->pool->blocks)) {
+		u32 from = slot;
+
+		if (!steps) {
 			owner->lowest = th_word(0, slot);
 			return false;
 		}
-		if (th_blocks_next(blocks, &slot, &block))
-			release_block(owner, &block);
+		slot = release_next(owner, from);
+		/* Up to a leaf of the slots that were passed may have been read or written. */
+		steps -= min(steps, 1 + min(slot - from, TH_LEAF_SLOTS) / SLOTS_PER_STEP);
 	}
 	list_del(&owner->link);
 	return true;
@@ -137,14 +152,10 @@ struct th_bin *th_owner_next_bin(const struct th_owner *owner, const struct th_b
 
 struct th_usage th_owner_usage(const struct th_owner *owner)
 {
-	struct th_usage usage = { th_bytes(owner->held), owner->blocks - owner->slabs };
-	const struct th_bin *bin;
-
-	th_for_each_bin(bin, owner) {
-		usage.bytes -= th_bytes((bin->capacity - bin->live) * bin->size);
-		usage.count += bin->live;
-	}
-	return usage;
+	return (struct th_usage){
+		.bytes = th_bytes(owner->held - owner->slab_granules + (u32)owner->objects),
+		.count = owner->blocks - owner->slabs + (owner->objects >> 32),
+	};
 }
 
 static bool zero_or_power_of_2(u64 n)
@@ -204,8 +215,9 @@ int th_cache_destroy(struct th_cache *cache)
 {
 	if (cache->bin.live)
 		return -EBUSY;
+	/* Only an active slab can be empty. */
 	if (cache->bin.capacity)
-		th_slabs_drain(&cache->bin.owner->pool->slabs);
+		th_slab_discard(cache->bin.active);
 	list_del(&cache->link);
 	return 0;
 }

@@ -26,11 +26,13 @@ struct th_pool {
 /**
  * struct th_owner - who holds blocks and slabs
  * @pool: where
+ * @objects: the live objects of its slabs: their number times 2^32, plus their granules
  * @stamp: the header of its blocks
  * @held: granules in its blocks' payloads and its slabs
  * @quota: most that it may hold
  * @blocks: how many blocks and slabs it has
  * @slabs: how many of them are slabs
+ * @slab_granules: how much of @held is in those
  * @lowest: none of them is below this granule
  * @last_cache: the id of its newest cache
  * @link: in th_pool.owners
@@ -39,11 +41,13 @@ struct th_pool {
  */
 struct th_owner {
 	struct th_pool *pool;
+	u64 objects;
 	u32 stamp;
 	u32 held;
 	u32 quota;
 	u32 blocks;
 	u32 slabs;
+	u32 slab_granules;
 	u32 lowest;
 	u32 last_cache;
 	struct list_head link;
@@ -96,6 +100,41 @@ static inline void th_owner_lose(struct th_owner *owner, u32 length)
 {
 	owner->held -= length;
 	owner->blocks--;
+}
+
+/* The slab that @bin's next object comes from. The bin must have a free object. */
+static inline struct th_slab *th_bin_slab(const struct th_bin *bin)
+{
+	return bin->active->free ? bin->active : th_slab(&bin->owner->pool->slabs, bin->partial);
+}
+
+/* Note that @bin has @count more live objects. One addition keeps both of the owner's totals. */
+static __always_inline void th_bin_count(struct th_bin *bin, int count)
+{
+	bin->owner->objects += count * (BIT_ULL(32) | bin->size);
+	bin->live += count;
+}
+
+/* Allocate from a bin whose active slab has a free object. */
+static __always_inline u32 th_bin_take(struct th_bin *bin)
+{
+	struct th_slab *slab = bin->active;
+	u64 free = slab->free;
+	u32 object = slab->start + __ffs64(free) * bin->size;
+
+	th_bin_count(bin, 1);
+	slab->free = free & (free - 1);
+	return object;
+}
+
+/* Free @count live objects, those in @mask. The slab may be gone afterwards. */
+static __always_inline void th_slab_put(struct th_slab *slab, u64 mask, unsigned int count)
+{
+	slab->free |= mask;
+	th_bin_count(slab->bin, -count);
+	slab->countdown -= count;
+	if (unlikely(slab->countdown <= 0))
+		th_slab_review(slab);
 }
 
 void th_pool_init(struct th_pool *pool, enum tagheap_policy policy);

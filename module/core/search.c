@@ -5,6 +5,9 @@
 /* A quick search looks at this many holes that might fit, and then one that must. */
 #define QUICK_VISITS 8
 
+/* So many holes of a list are compared to find its largest. */
+#define LARGEST_VISITS 4096
+
 static bool holds(const struct th_tag *hole, u32 start, u64 payload, u32 length)
 {
 	u32 end = start + hole->size;
@@ -30,20 +33,6 @@ static u32 first_in_heap(struct th_blocks *blocks, u32 length, unsigned int orde
 		blocks->visits++;
 		if (block.kind == TH_FREE && fits(block.tag, th_slot(block.start), length, order))
 			return th_slot(block.start);
-	}
-	return TH_NIL;
-}
-
-static u32 first_in_list(struct th_blocks *blocks, unsigned int list, u32 length,
-			 unsigned int order)
-{
-	const struct th_tag *hole;
-
-	for (u32 slot = blocks->heads[list]; slot != TH_NIL; slot = th_hole_next(hole)) {
-		hole = th_tag(blocks, slot);
-		blocks->visits++;
-		if (fits(hole, slot, length, order))
-			return slot;
 	}
 	return TH_NIL;
 }
@@ -85,15 +74,59 @@ static u32 search_quick(struct th_blocks *blocks, u32 length, unsigned int order
 	return TH_NIL;
 }
 
-static u32 search_thorough(struct th_blocks *blocks, u32 length, unsigned int order)
+static unsigned int first_list(const struct th_blocks *blocks, u32 length)
 {
-	unsigned int list = th_list_next(blocks, min(th_size_list(length), blocks->last_list));
+	return th_list_next(blocks, min(th_size_list(length), blocks->last_list));
+}
+
+static u32 search_heads(struct th_blocks *blocks, u32 length, unsigned int order)
+{
+	unsigned int list = first_list(blocks, length);
 
 	for (; list < TH_LISTS; list = th_list_next(blocks, list + 1)) {
-		u32 slot = first_in_list(blocks, list, length, order);
+		u32 slot = blocks->heads[list];
 
-		if (slot != TH_NIL)
+		blocks->visits++;
+		if (fits(th_tag(blocks, slot), slot, length, order))
 			return slot;
+	}
+	return TH_NIL;
+}
+
+static bool is_on_list(const struct th_blocks *blocks, u32 slot, unsigned int list)
+{
+	const struct th_tag *hole = th_tag_find(blocks, th_word(0, slot));
+
+	return hole && hole->header & TH_FREE &&
+	       th_hole_list(blocks, th_tag_start(hole, slot), hole->size) == list;
+}
+
+/* Go on to the next fit, through at most @visits holes. At the end, the list is TH_LISTS. */
+u32 th_search_resume(struct th_blocks *blocks, struct th_sweep *sweep, u32 visits)
+{
+	u32 slot = sweep->slot;
+
+	/* List 0 means the start. Only a linear policy uses it, and goes through in one call. */
+	if (!sweep->list || !is_on_list(blocks, slot, sweep->list)) {
+		sweep->list = max(first_list(blocks, sweep->length),
+				  th_list_next(blocks, sweep->list));
+		slot = TH_NIL;
+	}
+
+	for (; sweep->list < TH_LISTS; sweep->list = th_list_next(blocks, sweep->list + 1)) {
+		if (slot == TH_NIL)
+			slot = blocks->heads[sweep->list];
+		do {
+			const struct th_tag *hole = th_tag(blocks, slot);
+
+			sweep->slot = slot;
+			if (sweep->list && !visits--)
+				return TH_NIL;
+			blocks->visits++;
+			if (fits(hole, slot, sweep->length, sweep->order))
+				return slot;
+			slot = th_hole_next(hole);
+		} while (slot != TH_NIL);
 	}
 	return TH_NIL;
 }
@@ -105,14 +138,16 @@ u32 th_search(struct th_blocks *blocks, u32 length, unsigned int order, enum th_
 	if (blocks->policy == TAGHEAP_IMPLICIT)
 		return first_in_heap(blocks, length, order);
 	if (blocks->policy == TAGHEAP_EXPLICIT || effort == TH_THOROUGH)
-		return search_thorough(blocks, length, order);
+		return th_search_resume(blocks, &(struct th_sweep){ length, order }, U32_MAX);
+	if (effort == TH_SWEPT)
+		return search_heads(blocks, length, order);
 	return search_quick(blocks, length, order);
 }
 
 /* The hole that has @length granules at @payload. This looks at every hole as large. */
 u32 th_search_at(struct th_blocks *blocks, u32 payload, u32 length)
 {
-	unsigned int list = th_list_next(blocks, min(th_size_list(length), blocks->last_list));
+	unsigned int list = first_list(blocks, length);
 	const struct th_tag *hole;
 
 	for (; list < TH_LISTS; list = th_list_next(blocks, list + 1)) {
@@ -127,22 +162,26 @@ u32 th_search_at(struct th_blocks *blocks, u32 payload, u32 length)
 
 static u32 largest_in_list(const struct th_blocks *blocks, unsigned int list)
 {
-	const struct th_tag *hole;
-	u32 largest = 0;
+	u32 slot = blocks->heads[list], largest = 0;
 
-	for (u32 slot = blocks->heads[list]; slot != TH_NIL; slot = th_hole_next(hole)) {
-		hole = th_tag(blocks, slot);
+	for (u32 visits = list ? LARGEST_VISITS : U32_MAX; visits && slot != TH_NIL; visits--) {
+		const struct th_tag *hole = th_tag(blocks, slot);
+
 		largest = max(largest, hole->size);
+		slot = th_hole_next(hole);
 	}
 	return largest;
 }
 
-/* The size of the largest hole, not its slot. */
+/*
+ * The size of the largest hole, not its slot. Where more than LARGEST_VISITS holes
+ * are within a 32nd of that size, it may be the size of another of them.
+ */
 u32 th_search_largest(const struct th_blocks *blocks)
 {
-	unsigned int list = TH_TOP_LIST - 1;
+	unsigned int list = 0;
 
-	while (list && blocks->heads[list] == TH_NIL)
-		list--;
+	for (unsigned int next = 0; next < TH_TOP_LIST; next = th_list_next(blocks, next + 1))
+		list = next;
 	return max(largest_in_list(blocks, list), largest_in_list(blocks, TH_TOP_LIST));
 }

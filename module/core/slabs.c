@@ -2,22 +2,16 @@
 /* Making slabs and giving them back. The paths that use them are in slabs.h. */
 #include "owner.h"
 
-#ifndef SLAB_MIN
-#define SLAB_MIN	(1024 / TH_GRANULE)
-#endif
-#ifndef SLAB_MAX
-#define SLAB_MAX	(8192 / TH_GRANULE)
-#endif
-#ifndef SLAB_DIV
-#define SLAB_DIV	8
-#endif
-#ifndef SLAB_LEAST
-#define SLAB_LEAST	64
-#endif
+/* Sizes are in granules. */
+#define SLAB_MIN	TH_SLOT
+#define SLAB_MAX	(16384 / TH_GRANULE)
 #define CACHE_SLAB_MAX	(65536 / TH_GRANULE)
+#define BIN_SHARE	16	/* a new slab adds one part in this many to its bin */
+#define REAP_VISITS	2
 #define MAX_LEAVES	(TH_NIL >> TH_SLAB_LEAF_SHIFT)
 
-static_assert(TH_LEAF_SLABS <= BIT(TH_SLAB_LEAF_SHIFT), "a record's place fits its number");
+static_assert(BIT(TH_SLAB_LEAF_SHIFT) >= TH_LEAF_SLABS, "a record's place fits its number");
+static_assert(CACHE_SLAB_MAX / TH_SLOT + 2 < TH_LABEL_REACH, "every object has a label");
 
 /**
  * th_slabs_stock() - get records for more slabs
@@ -44,7 +38,7 @@ static void spare_record(struct th_slabs *slabs, struct th_slab *slab, u32 numbe
 {
 	slab->count = 0;
 	slab->bin = NULL;
-	slab->start = slabs->spare;
+	slab->next = slabs->spare;
 	slabs->spare = number;
 }
 
@@ -64,141 +58,252 @@ static bool have_record(struct th_slabs *slabs)
 	return true;
 }
 
-void th_bin_init(struct th_bin *bin, struct th_owner *owner, u32 size, unsigned int order)
+/* Newton's method: each round doubles the bits that are right, from three. */
+static u32 inverse_of(u32 odd)
 {
-	*bin = (struct th_bin){
-		.owner = owner,
-		.size = size,
-		.reciprocal = DIV_ROUND_UP(1U << 31, size),
-		.order = order,
-	};
-	INIT_LIST_HEAD(&bin->partial);
+	u32 inverse = odd;
+
+	for (unsigned int bits = 3; bits < 32; bits *= 2)
+		inverse *= 2 - odd * inverse;
+	return inverse;
 }
 
-/* How many objects fit in @granules; a multiplication does for these small numbers. */
-static u32 objects_in(const struct th_bin *bin, u32 granules)
+void th_bin_init(struct th_bin *bin, struct th_owner *owner, u32 size, unsigned int order)
 {
-	return clamp_t(u32, (u64)granules * bin->reciprocal >> 31, 1, TH_SLAB_OBJECTS);
+	unsigned int shift = size ? __ffs64(size) : 0;
+
+	*bin = (struct th_bin){
+		.active = &owner->pool->slabs.none,
+		.owner = owner,
+		.partial = TH_NIL,
+		.size = size,
+		.inverse = inverse_of(size >> shift),
+		.shift = shift,
+		.order = order,
+	};
+}
+
+static __always_inline u32 number_of(const struct th_pool *pool, const struct th_slab *slab)
+{
+	return th_word_value(th_tag(&pool->blocks, th_slot(slab->start))->header);
+}
+
+static __always_inline void enlist(struct th_slab *slab, unsigned int live)
+{
+	struct th_bin *bin = slab->bin;
+	struct th_pool *pool = bin->owner->pool;
+	u32 number = number_of(pool, slab);
+
+	if (bin->partial != TH_NIL)
+		th_slab(&pool->slabs, bin->partial)->prev = number;
+	slab->next = bin->partial;
+	slab->prev = TH_NIL;
+	slab->countdown = live;
+	slab->state = TH_SLAB_PARTIAL;
+	bin->partial = number;
+}
+
+static __always_inline void delist(struct th_slabs *slabs, struct th_bin *bin, struct th_slab *slab)
+{
+	if (slab->next != TH_NIL)
+		th_slab(slabs, slab->next)->prev = slab->prev;
+	if (slab->prev != TH_NIL)
+		th_slab(slabs, slab->prev)->next = slab->next;
+	else
+		bin->partial = slab->next;
+}
+
+static void set_full(struct th_slab *slab)
+{
+	slab->countdown = 1;
+	slab->state = TH_SLAB_FULL;
+}
+
+static void deactivate(struct th_slabs *slabs, unsigned int entry)
+{
+	slabs->active[entry]->active = &slabs->none;
+	slabs->active[entry] = slabs->active[--slabs->actives];
+}
+
+static void give_back(struct th_slab *slab)
+{
+	struct th_bin *bin = slab->bin;
+	struct th_owner *owner = bin->owner;
+	struct th_pool *pool = owner->pool;
+
+	if (slab->state == TH_SLAB_PARTIAL)
+		delist(&pool->slabs, bin, slab);
+	bin->capacity -= slab->count;
+	owner->slabs--;
+	owner->slab_granules -= slab->count * bin->size;
+	th_owner_lose(owner, slab->count * bin->size);
+	spare_record(&pool->slabs, slab, number_of(pool, slab));
+	th_block_free_labelled(&pool->blocks, slab->start);
+}
+
+/* Give back a slab, with whatever objects it has. */
+void th_slab_discard(struct th_slab *slab)
+{
+	struct th_bin *bin = slab->bin;
+	struct th_slabs *slabs = &bin->owner->pool->slabs;
+
+	if (slab->state == TH_SLAB_ACTIVE) {
+		unsigned int entry = 0;
+
+		while (slabs->active[entry] != bin)
+			entry++;
+		deactivate(slabs, entry);
+	}
+	th_bin_count(bin, -th_slab_live(slab));
+	give_back(slab);
+}
+
+/* Deal with a slab whose countdown has run out. */
+void th_slab_review(struct th_slab *slab)
+{
+	if (unlikely(slab->state == TH_SLAB_ACTIVE))
+		slab->countdown = S16_MAX;
+	else if (slab->free == th_slab_all(slab))
+		give_back(slab);
+	else	/* It was full, and counted down from 1 instead of from its count. */
+		enlist(slab, slab->countdown + slab->count - 1);
+}
+
+/* Leave the bin in @entry without an active slab. Returns whether that was empty. */
+static bool retire(struct th_slabs *slabs, unsigned int entry)
+{
+	struct th_slab *slab = slabs->active[entry]->active;
+
+	deactivate(slabs, entry);
+	if (slab->free == th_slab_all(slab)) {
+		give_back(slab);
+		return true;
+	}
+	if (slab->free)
+		enlist(slab, th_slab_live(slab));
+	else
+		set_full(slab);
+	return false;
+}
+
+static unsigned int next_entry(struct th_slabs *slabs)
+{
+	if (++slabs->hand >= slabs->actives)
+		slabs->hand = 0;
+	return slabs->hand;
+}
+
+/* An empty slab pins the holes around it apart, so each new slab pays to look for some. */
+static void reap(struct th_slabs *slabs)
+{
+	for (unsigned int i = min_t(u32, REAP_VISITS, slabs->actives); i; i--) {
+		const struct th_slab *slab = slabs->active[next_entry(slabs)]->active;
+
+		if (slab->free == th_slab_all(slab))
+			retire(slabs, slabs->hand);
+	}
+}
+
+static __always_inline void activate(struct th_slabs *slabs, struct th_bin *bin,
+				     struct th_slab *slab)
+{
+	if (likely(bin->active != &slabs->none)) {
+		set_full(bin->active);
+	} else {
+		if (slabs->actives == TH_ACTIVE)
+			retire(slabs, next_entry(slabs));
+		slabs->active[slabs->actives++] = bin;
+	}
+	slab->countdown = S16_MAX;
+	slab->state = TH_SLAB_ACTIVE;
+	bin->active = slab;
 }
 
 /* A slab is a small part of its bin, so a rare size wastes little and a common one is quick. */
 static u32 objects_wanted(const struct th_bin *bin)
 {
-	u32 granules = (u64)bin->capacity * bin->size / SLAB_DIV;
+	u32 count = bin->capacity / BIN_SHARE;
+	u32 most = bin->named ? CACHE_SLAB_MAX : SLAB_MAX;
 
+	/* Its slabs are aligned to this, so a shorter one would only leave a gap. */
 	if (bin->span_order)
-		return objects_in(bin, BIT(bin->span_order));
-	return objects_in(bin, clamp_t(u32, granules, SLAB_MIN + bin->size - 1,
-				       bin->named ? CACHE_SLAB_MAX : SLAB_MAX));
+		return TH_SLAB_OBJECTS;
+	count = min_t(u32, count, TH_SLAB_OBJECTS);
+	if (count * bin->size < SLAB_MIN)
+		count = DIV_ROUND_UP(SLAB_MIN, bin->size);
+	return count * bin->size > most ? max(most / bin->size, 1U) : count;
 }
 
-/**
- * th_bin_grow() - give a bin a new slab
- * @bin: the bin
- * @effort: with TH_THOROUGH, a hole for a single object will do
- *
- * Return: 0, -ENOSPC, -EDQUOT, or -ENOBUFS if th_slabs_stock() is due.
- */
-int th_bin_grow(struct th_bin *bin, enum th_effort effort)
+static noinline int grow(struct th_bin *bin, enum th_effort effort)
 {
 	struct th_owner *owner = bin->owner;
 	struct th_slabs *slabs = &owner->pool->slabs;
-	u32 count = objects_wanted(bin), least, room = th_owner_room(owner);
+	u32 count, most = TH_SLAB_OBJECTS, room;
 	unsigned int order = bin->span_order ?: bin->order;
 	struct th_slab *slab;
 	s64 start;
 
-	if (unlikely(room < count * bin->size))
-		count = room / bin->size;
-	if (unlikely(!count))
+	reap(slabs);
+	room = th_owner_room(owner);
+	if (bin->span_order)
+		room = min_t(u32, room, BIT(bin->span_order));
+	if (unlikely(room < most * bin->size))
+		most = room / bin->size;
+	if (unlikely(!most))
 		return -EDQUOT;
 	if (!have_record(slabs))
 		return -ENOBUFS;
 
-	/* Slabs take the smallest holes, which blocks have little use for. */
-	least = min(count, objects_in(bin, SLAB_LEAST + bin->size - 1));
-	if (effort == TH_THOROUGH) {
-		least = 1;
-		if (bin->span_order) {
-			count = 1;
-			order = order_base_2(bin->size);
-		}
+	count = min(objects_wanted(bin), most);
+	/* Short of space, one object will do if it is aligned so as to cross no boundary. */
+	if (effort != TH_QUICK && bin->span_order) {
+		count = 1;
+		most = 1;
+		order = order_base_2(bin->size);
 	}
-	start = th_block_alloc_labelled(&owner->pool->blocks, bin->size, least, &count, order,
+	start = th_block_alloc_labelled(&owner->pool->blocks, bin->size, most, &count, order,
 					slabs->spare, effort);
 	if (start < 0)
 		return start;
 
 	slab = th_slab(slabs, slabs->spare);
-	slabs->spare = slab->start;
-	owner->slabs++;
-	*slab = (struct th_slab){
-		.free = U64_MAX >> (TH_SLAB_OBJECTS - count),
-		.bin = bin,
-		.start = start,
-		.count = count,
-	};
-	list_add(&slab->link, &bin->partial);
+	slabs->spare = slab->next;
+	*slab = (struct th_slab){ .bin = bin, .start = start, .count = count };
+	slab->free = th_slab_all(slab);
 	bin->capacity += count;
+	owner->slabs++;
+	owner->slab_granules += count * bin->size;
 	th_owner_gain(owner, start, count * bin->size);
+	activate(slabs, bin, slab);
 	return 0;
 }
 
-/* Give back a slab that is not in the reserve, with whatever objects it has. */
-void th_slab_discard(struct th_slab *slab)
+/**
+ * th_bin_refill() - give a bin an active slab with a free object
+ * @bin: a bin whose active slab, if it has one, is full
+ * @effort: how far to search, if that takes a new slab
+ *
+ * Return: 0, -ENOSPC, -EDQUOT, or -ENOBUFS if th_slabs_stock() is due.
+ */
+int th_bin_refill(struct th_bin *bin, enum th_effort effort)
 {
-	struct th_bin *bin = slab->bin;
-	struct th_pool *pool = bin->owner->pool;
-	u32 start = slab->start, header = th_tag(&pool->blocks, th_slot(start))->header;
+	struct th_slabs *slabs = &bin->owner->pool->slabs;
+	struct th_slab *slab;
 
-	if (slab->free)
-		list_del(&slab->link);
-	bin->live -= slab->live;
-	bin->capacity -= slab->count;
-	th_owner_lose(bin->owner, slab->count * bin->size);
-	bin->owner->slabs--;
-	spare_record(&pool->slabs, slab, th_word_value(header));
-	th_block_free_labelled(&pool->blocks, start);
+	if (bin->partial == TH_NIL)
+		return grow(bin, effort);
+	slab = th_slab(slabs, bin->partial);
+	delist(slabs, bin, slab);
+	activate(slabs, bin, slab);
+	return 0;
 }
 
-static bool unreserve(struct th_slab **entry)
-{
-	struct th_slab *slab = *entry;
-
-	if (!slab)
-		return false;
-	*entry = NULL;
-	slab->reserved = false;
-	if (slab->live)
-		return false;
-	th_slab_discard(slab);
-	return true;
-}
-
-void th_slab_emptied(struct th_slab *slab)
-{
-	struct th_slabs *slabs = &slab->bin->owner->pool->slabs;
-	struct th_slab **entry;
-
-	if (slab->reserved)
-		return;
-	if (!list_is_singular(&slab->bin->partial)) {
-		th_slab_discard(slab);
-		return;
-	}
-
-	entry = &slabs->reserve[slabs->oldest++ % TH_RESERVE];
-	unreserve(entry);
-	*entry = slab;
-	slab->reserved = true;
-}
-
-/* Give back every empty slab. Returns whether there was one. */
+/* Retire every active slab, which gives back the empty ones. Returns whether there was one. */
 bool th_slabs_drain(struct th_slabs *slabs)
 {
 	bool drained = false;
 
-	for (unsigned int i = 0; i < TH_RESERVE; i++)
-		drained |= unreserve(&slabs->reserve[i]);
+	while (slabs->actives)
+		drained |= retire(slabs, 0);
 	return drained;
 }

@@ -9,54 +9,77 @@
 #include "blocks.h"
 
 #define TH_SLAB_OBJECTS		64
-#define TH_RESERVE		32	/* empty slabs that a heap keeps, at most */
+#define TH_ACTIVE		128	/* active slabs in a heap, at most */
 
 struct th_owner;
 
 /**
  * struct th_bin - the slabs of one owner for one size class or named cache
- * @partial: those with a free object; allocation takes from the first
+ * @active: where it allocates; th_slabs.none if it has no active slab
  * @owner: whose they are
+ * @partial: the number of the first of its partial slabs, or TH_NIL
  * @size: of an object, in granules; a multiple of its alignment
- * @reciprocal: 2^31 / @size, rounded up
+ * @inverse: of @size's odd part, modulo 2^32
  * @live: objects allocated
  * @capacity: objects in all its slabs
+ * @shift: @size is its odd part times 2^@shift
  * @order: objects start at a multiple of 2^@order granules
  * @span_order: if not 0, no slab crosses a multiple of 2^@span_order granules
  * @named: it is a named cache
  */
 struct th_bin {
-	struct list_head partial;
+	struct th_slab *active;
 	struct th_owner *owner;
+	u32 partial;
 	u32 size;
-	u32 reciprocal;
+	u32 inverse;
 	u32 live;
 	u32 capacity;
+	u8 shift;
 	u8 order;
 	u8 span_order;
 	bool named;
 };
 
 /**
+ * enum th_slab_state - what a slab is to its bin
+ * @TH_SLAB_FULL: on no list. Its countdown is 1.
+ * @TH_SLAB_PARTIAL: on the bin's list. It counts down its live objects, and is
+ *	given back when they are gone.
+ * @TH_SLAB_ACTIVE: the one that the bin allocates from, which may be anything
+ *	from empty to full. Its countdown is any positive number.
+ */
+enum th_slab_state {
+	TH_SLAB_FULL,
+	TH_SLAB_PARTIAL,
+	TH_SLAB_ACTIVE,
+} __packed;
+
+/**
  * struct th_slab - the record of a slab
  * @free: a bit for each free object
  * @marks: a bit for each object, for the layers above; clear in a new slab
- * @link: in the bin's partial list while @free is not 0
  * @bin: its bin, or NULL if the record is spare
- * @start: its payload; in a spare record, the number of the next spare one
+ * @start: its payload
+ * @next: the next record in its bin's list or the spare list, or TH_NIL
+ * @prev: the one before in its bin's list, or TH_NIL
+ * @countdown: frees until its state may change, so that a free makes one test
  * @count: objects
- * @live: objects allocated
- * @reserved: it is in th_slabs.reserve
+ * @state: what it is to its bin
+ *
+ * There is a record for every KiB of the smallest objects, so its size shows in
+ * the footprint. That is why it is linked by number, not with a list_head.
  */
 struct th_slab {
 	u64 free;
 	DECLARE_BITMAP(marks, TH_SLAB_OBJECTS);
-	struct list_head link;
 	struct th_bin *bin;
 	u32 start;
+	u32 next;
+	u32 prev;
+	s16 countdown;
 	u8 count;
-	u8 live;
-	bool reserved;
+	enum th_slab_state state;
 };
 
 /* A record's number is its leaf and its place there, so lookups do not divide. */
@@ -69,18 +92,20 @@ struct th_slab {
  * @stocked: leaves of @records that may be used
  * @opened: leaves whose records have been in the spare list
  * @spare: the first spare record, or TH_NIL
- * @oldest: the entry of @reserve to replace next
- * @reserve: slabs that were kept when they became empty, so that a bin whose use
- *	hovers at a slab's edge does not split and coalesce each time. They may
- *	have been used since. Every empty slab is here.
+ * @hand: goes round @active, to find a slab to retire
+ * @actives: entries of @active in use
+ * @none: a slab with no free object, which saves allocation a test for NULL
+ * @active: the bins that have an active slab, and so every empty slab
  */
 struct th_slabs {
 	struct th_table records;
 	u32 stocked;
 	u32 opened;
 	u32 spare;
-	u32 oldest;
-	struct th_slab *reserve[TH_RESERVE];
+	u32 hand;
+	u32 actives;
+	struct th_slab none;
+	struct th_bin *active[TH_ACTIVE];
 };
 
 static inline struct th_slab *th_slab(const struct th_slabs *slabs, u32 number)
@@ -88,6 +113,17 @@ static inline struct th_slab *th_slab(const struct th_slabs *slabs, u32 number)
 	struct th_slab *leaf = th_table_leaf(&slabs->records, number >> TH_SLAB_LEAF_SHIFT);
 
 	return &leaf[number % BIT(TH_SLAB_LEAF_SHIFT)];
+}
+
+/* A bit for each object of @slab. */
+static inline u64 th_slab_all(const struct th_slab *slab)
+{
+	return U64_MAX >> (TH_SLAB_OBJECTS - slab->count);
+}
+
+static inline unsigned int th_slab_live(const struct th_slab *slab)
+{
+	return slab->count - hweight64(slab->free);
 }
 
 static inline u32 th_slab_object(const struct th_slab *slab, unsigned int index)
@@ -99,57 +135,14 @@ static inline u32 th_slab_object(const struct th_slab *slab, unsigned int index)
 static __always_inline bool th_slab_index(const struct th_slab *slab, u32 granule,
 					  unsigned int *index)
 {
-	u32 distance = granule - slab->start;
-
-	*index = (u64)distance * slab->bin->reciprocal >> 31;
-	return *index < slab->count && *index * slab->bin->size == distance;
-}
-
-/* The slab to allocate from; the partial list must not be empty. */
-static inline struct th_slab *th_bin_slab(const struct th_bin *bin)
-{
-	return list_first_entry(&bin->partial, struct th_slab, link);
-}
-
-/* Allocate @count free objects, those in @mask, from @slab in @bin. */
-static __always_inline void th_slab_take(struct th_bin *bin, struct th_slab *slab, u64 mask,
-					 unsigned int count)
-{
-	slab->free ^= mask;
-	slab->live += count;
-	bin->live += count;
-	if (unlikely(!slab->free))
-		list_del(&slab->link);
-}
-
-/* Allocate one object from a bin that has a partial slab. */
-static __always_inline u32 th_bin_take(struct th_bin *bin)
-{
-	struct th_slab *slab = th_bin_slab(bin);
-	u32 object = slab->start + __ffs64(slab->free) * bin->size;
-
-	th_slab_take(bin, slab, slab->free & -slab->free, 1);
-	return object;
-}
-
-void th_slab_emptied(struct th_slab *slab);
-
-/* Free @count live objects, those in @mask. The slab may be gone afterwards. */
-static __always_inline void th_slab_put(struct th_slab *slab, u64 mask, unsigned int count)
-{
-	struct th_bin *bin = slab->bin;
-
-	if (unlikely(!slab->free))
-		list_add_tail(&slab->link, &bin->partial);
-	slab->free |= mask;
-	bin->live -= count;
-	slab->live -= count;
-	if (unlikely(!slab->live))
-		th_slab_emptied(slab);
+	/* This divides a multiple of the size exactly, and makes any other number huge. */
+	*index = ror32((granule - slab->start) * slab->bin->inverse, slab->bin->shift);
+	return *index < slab->count;
 }
 
 void th_bin_init(struct th_bin *bin, struct th_owner *owner, u32 size, unsigned int order);
-int th_bin_grow(struct th_bin *bin, enum th_effort effort);
+int th_bin_refill(struct th_bin *bin, enum th_effort effort);
+void th_slab_review(struct th_slab *slab);
 void th_slab_discard(struct th_slab *slab);
 bool th_slabs_drain(struct th_slabs *slabs);
 int th_slabs_stock(struct th_slabs *slabs, u32 records, gfp_t gfp);

@@ -18,9 +18,14 @@ static struct directory *directory_of(const struct th_table *table)
 	return table->leaves ? container_of(table->leaves, struct directory, leaves[0]) : NULL;
 }
 
+static u32 width_for(u32 last)
+{
+	return max_t(u32, BIT(fls64(last)), MIN_WIDTH);
+}
+
 static int widen(struct th_table *table, u32 last, gfp_t gfp)
 {
-	u32 width = max_t(u32, BIT(fls64(last)), MIN_WIDTH);
+	u32 width = width_for(last);
 	struct directory *directory;
 
 	directory = kvzalloc(sizeof(*directory) + width * sizeof(void *), gfp);
@@ -91,8 +96,19 @@ void th_table_destroy(struct th_table *table)
 	*table = (struct th_table){};
 }
 
-/* The memory of a table with these directories and that many leaves. */
-u64 th_table_bytes(const struct th_table *table, u32 leaves)
+static u64 bytes_of(u32 leaves, u32 width)
 {
-	return (u64)leaves * TH_LEAF_SIZE + 2 * READ_ONCE(table->width) * sizeof(void *);
+	return (u64)leaves * TH_LEAF_SIZE + 2 * width * sizeof(void *);
+}
+
+/* The memory that @table takes, old directories included. */
+u64 th_table_bytes(const struct th_table *table)
+{
+	return bytes_of(READ_ONCE(table->filled), READ_ONCE(table->width));
+}
+
+/* The same for a table that has its first @leaves and no others. */
+u64 th_table_bytes_for(u32 leaves)
+{
+	return leaves ? bytes_of(leaves, width_for(leaves - 1)) : 0;
 }

@@ -27,7 +27,8 @@ struct th_table {
 int th_table_fill(struct th_table *table, u32 first, u32 last, gfp_t gfp);
 void th_table_drop(struct th_table *table, u32 leaf);
 void th_table_destroy(struct th_table *table);
-u64 th_table_bytes(const struct th_table *table, u32 leaves);
+u64 th_table_bytes(const struct th_table *table);
+u64 th_table_bytes_for(u32 leaves);
 
 /* A leaf that is known to be present. */
 static inline void *th_table_leaf(const struct th_table *table, u32 leaf)

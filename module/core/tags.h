@@ -21,12 +21,13 @@
 #include "table.h"
 
 #define TH_GRANULE_SHIFT	4
-#define TH_GRANULE		(1U << TH_GRANULE_SHIFT)
+#define TH_GRANULE		((u32)BIT(TH_GRANULE_SHIFT))
 #define TH_SLOT_SHIFT		6
-#define TH_SLOT			(1U << TH_SLOT_SHIFT)		/* in granules */
+#define TH_SLOT			((u32)BIT(TH_SLOT_SHIFT))	/* in granules */
 #define TH_PITCH		(TH_SLOT * TH_GRANULE)		/* a slot in bytes */
 #define TH_LEAF_SHIFT		8
-#define TH_LEAF_SLOTS		(1U << TH_LEAF_SHIFT)
+#define TH_LEAF_SLOTS		((u32)BIT(TH_LEAF_SHIFT))
+#define TH_LABEL_REACH		128				/* slots */
 #define TH_NIL			(U32_MAX >> TH_SLOT_SHIFT)	/* past the last slot */
 
 /**
@@ -38,9 +39,9 @@
  * @TH_MOVABLE: an allocated block that compaction may move; the value is its user's
  * @TH_FREE: a hole; the value is the slot of the one before it in its list
  * @TH_FIRST: the first hole in a list; the value is the list
- * @TH_LABEL: an allocated block that can be found from any offset in it,
- *	because its header, its footer and the slots between have the same value
- * @TH_INSIDE: one of those slots between
+ * @TH_LABEL: an allocated block that can be found from an offset in it, because
+ *	its header, its footer and the slots between have the same value
+ * @TH_INSIDE: one of those slots between, if it is among the first TH_LABEL_REACH
  *
  * Any other block's footer is TH_USED or TH_FREE, with the slot of its header.
  */
@@ -60,20 +61,14 @@ enum th_kind {
  * struct th_tag - the boundary in one slot
  * @footer: of the block that ends here
  * @header: of the block that starts here
- * @sides: the two, indexed by whether an offset is at or past the boundary
  * @size: of the block that starts here
  * @detail: in the low bits, where in the slot the boundary is; above them a
  *	hole has the slot of the next in its list, and any other block the fields
  *	of enum th_detail
  */
 struct th_tag {
-	union {
-		struct {
-			u32 footer;
-			u32 header;
-		};
-		u32 sides[2];
-	};
+	u32 footer;
+	u32 header;
 	u32 size;
 	u32 detail;
 };
@@ -159,7 +154,12 @@ static inline unsigned int th_tag_order(const struct th_tag *tag)
 /* The header or footer on the side of @tag's boundary where @granule lies. */
 static inline u32 th_tag_side(const struct th_tag *tag, u32 granule)
 {
-	return tag->sides[th_word_low(granule) >= th_word_low(tag->detail)];
+	u32 footer = tag->footer, header = tag->header;
+
+	/* Make it load both and pick one: a branch here could not be predicted. */
+	OPTIMIZER_HIDE_VAR(footer);
+	OPTIMIZER_HIDE_VAR(header);
+	return th_word_low(granule) < th_word_low(tag->detail) ? footer : header;
 }
 
 #endif /* _TAGHEAP_TAGS_H */

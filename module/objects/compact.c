@@ -22,7 +22,7 @@ static int pack_step(struct th_objects *objects)
 	if (compactor->at == objects->records.end) {
 		th_slabs_drain(&objects->owner.pool->slabs);
 		enter(compactor, TH_COMPACT_SLIDE);
-		return TH_RESERVE * TH_COST_OBJECT;
+		return TH_ACTIVE * TH_COST_OBJECT;
 	}
 
 	used = th_group(&objects->records, compactor->at)->used >> compactor->at % TH_GROUP;

@@ -26,8 +26,7 @@ void th_records_destroy(struct th_records *records)
 
 u64 th_records_bytes(const struct th_records *records)
 {
-	return th_table_bytes(&records->leaves, READ_ONCE(records->leaves.filled)) +
-	       th_table_bytes(&records->groups, READ_ONCE(records->groups.filled));
+	return th_table_bytes(&records->leaves) + th_table_bytes(&records->groups);
 }
 
 /* A leaf that has run out of generations is never used again, so no handle is. */

@@ -26,7 +26,7 @@ u64 th_vectors_bytes(const struct th_vectors *vectors)
 	u64 bytes = 0;
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(tables); i++)
-		bytes += th_table_bytes(tables[i], READ_ONCE(tables[i]->filled));
+		bytes += th_table_bytes(tables[i]);
 	return bytes;
 }
 

@@ -79,7 +79,7 @@ static void churn_destroy(struct churn *churn)
 	free(churn->live);
 }
 
-static void scale(void)
+static void compare_sizes(void)
 {
 	static struct churn few, many;
 	struct bench_job jobs[] = {
@@ -105,4 +105,4 @@ static void scale(void)
 	churn_destroy(&few);
 }
 
-BENCH_MAIN({ .prefix = "scale/", .units = BENCH_NS | BENCH_INSN, .run = scale })
+BENCH_MAIN({ .prefix = "scale/", .units = BENCH_NS | BENCH_INSN, .run = compare_sizes })

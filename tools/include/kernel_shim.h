@@ -15,19 +15,23 @@ typedef __u8 u8;
 typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
+typedef __s16 s16;
 typedef __s64 s64;
 typedef unsigned int gfp_t;
 
+#define S16_MAX		32767
 #define U32_MAX		(~0U)
 #define U64_MAX		(~0ULL)
 #define GFP_KERNEL	0
 
 #define noinline	__attribute__((__noinline__))
 #define __aligned(n)	__attribute__((__aligned__(n)))
+#define __packed	__attribute__((__packed__))
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
+#define OPTIMIZER_HIDE_VAR(x) __asm__("" : "+r"(x))
 
-#define ARRAY_SIZE(a)		(sizeof(a) / sizeof((a)[0]))
+#define ARRAY_SIZE(arr)		(sizeof(arr) / sizeof((arr)[0]))
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
 #define DIV_ROUND_UP(n, d)	(((n) + (d) - 1) / (d))
@@ -52,6 +56,7 @@ typedef unsigned int gfp_t;
 #define __fls(x)		((unsigned int)(63 ^ __builtin_clzll(x)))
 #define hweight64(x)		((unsigned int)__builtin_popcountll(x))
 #define order_base_2(x)		fls64((x) - 1)
+#define ror32(x, n)		((u32)(x) >> ((n) & 31) | (u32)(x) << (-(n) & 31))
 #define ror64(x, n)		((u64)(x) >> (n) | (u64)(x) << (64 - (n)))
 
 #define kzalloc(size, gfp)	((void)(gfp), calloc(1, size))
