@@ -26,7 +26,7 @@ static const char *audit_reference(struct th_audit *audit, const struct th_objec
 static const char *audit_payload(const struct th_objects *objects, struct th_object object)
 {
 	const struct th_record *record = object.record;
-	const struct th_pool *pool = objects->owner.pool;
+	const struct th_pool *pool = objects->owner->pool;
 	u64 bytes = th_object_bytes(objects, object);
 	struct th_ref ref;
 
@@ -34,7 +34,7 @@ static const char *audit_payload(const struct th_objects *objects, struct th_obj
 		return bytes || record->home != TH_NOWHERE ? "a payload is missing" : NULL;
 	if (!th_find(pool, th_payload_offset(objects, record), &ref))
 		return "a payload is not allocated";
-	if (ref.slab ? ref.slab->bin->owner != &objects->owner :
+	if (ref.slab ? ref.slab->bin->owner != objects->owner :
 		       ref.tag->header != th_word(TH_MOVABLE, object.index))
 		return "a payload is not its object's";
 	if (th_bytes(th_ref_length(&ref)) < bytes ||
@@ -134,7 +134,7 @@ static const char *audit_totals(const struct th_audit *audit, const struct th_ob
 	    audit->live.bytes != objects->live.bytes || audit->slots != objects->slots ||
 	    audit->pinned != objects->pinned)
 		return "the totals of the objects are wrong";
-	if (audit->payloads != th_owner_usage(&objects->owner).count)
+	if (audit->payloads != th_owner_usage(objects->owner).count)
 		return "a payload has no object";
 	return NULL;
 }

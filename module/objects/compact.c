@@ -20,7 +20,7 @@ static int pack_step(struct th_objects *objects)
 	u64 used, bytes = 0;
 
 	if (compactor->at == objects->records.end) {
-		th_slabs_drain(&objects->owner.pool->slabs);
+		th_slabs_drain(objects->owner->pool->slabs);
 		enter(compactor, TH_COMPACT_SLIDE);
 		return TH_ACTIVE * TH_COST_OBJECT;
 	}
@@ -41,7 +41,7 @@ static int pack_step(struct th_objects *objects)
 static int slide_step(struct th_objects *objects)
 {
 	struct th_compactor *compactor = &objects->compactor;
-	const struct th_pool *pool = objects->owner.pool;
+	const struct th_pool *pool = objects->owner->pool;
 	u32 from = compactor->at, value;
 	struct th_block block;
 	int cost;
@@ -67,7 +67,7 @@ static int slide_step(struct th_objects *objects)
 	} else if (block.kind == TH_LABEL) {
 		const struct th_slab *slab = th_slab(&pool->slabs, value);
 
-		if (slab->bin->owner == &objects->owner && bitmap_empty(slab->marks, TH_SLAB_OBJECTS))
+		if (slab->bin->owner == objects->owner && bitmap_empty(slab->marks, TH_SLAB_OBJECTS))
 			cost += th_payload_slide_slab(objects, value);
 	}
 	return cost + 2 * TH_COST_OBJECT;

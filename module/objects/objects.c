@@ -2,13 +2,13 @@
 /* The life of an object: made, pinned, doomed, emptied and released. */
 #include "payload.h"
 
-/* @objects is zeroed, and no other owner in @pool has @owner_id. */
-void th_objects_init(struct th_objects *objects, struct th_pool *pool, u32 owner_id,
+/* @objects is zeroed, and @owner is used for nothing else. */
+void th_objects_init(struct th_objects *objects, struct th_owner *owner,
 		     void (*move)(struct th_objects *objects, u64 to, u64 from, u64 bytes))
 {
 	th_records_init(&objects->records);
 	th_vectors_init(&objects->vectors);
-	th_owner_init(&objects->owner, pool, owner_id);
+	objects->owner = owner;
 	INIT_LIST_HEAD(&objects->stacks);
 	objects->collector.last = &objects->collector.first;
 	objects->move = move;
@@ -39,9 +39,9 @@ void th_objects_stats(const struct th_objects *objects, struct tagheap_object_st
 	stats->moved = objects->compactor.moved;
 }
 
-static int lack(struct th_need *need, enum th_need_kind kind, u64 size)
+static int lacking(struct th_lack *lack, enum th_lack_kind kind, u64 size)
 {
-	*need = (struct th_need){ .kind = kind, .size = size };
+	*lack = (struct th_lack){ .kind = kind, .size = size };
 	return -ENOMEM;
 }
 
@@ -51,13 +51,13 @@ static int lack(struct th_need *need, enum th_need_kind kind, u64 size)
  * @type_id: any number
  * @length: of an array; otherwise 0
  * @effort: how far to search for a hole
- * @need: set to what is lacking, with -ENOSPC, -ENOBUFS or -ENOMEM
+ * @lack: set to what is lacking, with -ENOSPC, -ENOBUFS or -ENOMEM
  * @object: set to the object. The caller has its one reference, and must store it.
  *
  * Return: 0, or one of those, -ENOENT, -EINVAL or -EOVERFLOW with nothing changed.
  */
 int th_object_new(struct th_objects *objects, u32 type_id, u32 length, enum th_effort effort,
-		  struct th_need *need, struct th_object *object)
+		  struct th_lack *lack, struct th_object *object)
 {
 	struct th_record record = { .count = 1, .type = type_id };
 	struct th_type *type;
@@ -80,18 +80,18 @@ int th_object_new(struct th_objects *objects, u32 type_id, u32 length, enum th_e
 
 	index = th_record_peek(&objects->records, th_shape(slots, type->flags));
 	if (unlikely(!index))
-		return lack(need, TH_NEED_RECORD, 0);
+		return lacking(lack, TH_LACK_RECORD, 0);
 	if (slots > TH_INLINE_SLOTS) {
 		vector = th_alloc(&objects->vectors.owner, slots * sizeof(u32), 0, TH_QUICK);
 		if (vector < 0)
-			return lack(need, vector == -ENOBUFS ? TH_NEED_VECTOR_SLAB : TH_NEED_VECTOR,
+			return lacking(lack, vector == -ENOBUFS ? TH_LACK_VECTOR_SLAB : TH_LACK_VECTOR,
 				    slots);
 	}
 	err = th_payload_alloc(objects, &record, index, bytes, type->order, effort);
 	if (unlikely(err)) {
 		if (slots > TH_INLINE_SLOTS)
 			th_free(&objects->vectors.owner, vector);
-		*need = (struct th_need){ TH_NEED_PAYLOAD, type->order, bytes };
+		*lack = (struct th_lack){ TH_LACK_PAYLOAD, type->order, bytes };
 		return err;
 	}
 

@@ -173,37 +173,37 @@ struct th_objects {
 	void (*move)(struct th_objects *objects, u64 to, u64 from, u64 bytes);
 	struct list_head stacks;
 	u32 places;
-	struct th_owner owner;
+	struct th_owner *owner;
 	struct th_vectors vectors;
 	struct th_type *types[TAGHEAP_MAX_TYPES + 1];
 };
 
 /**
- * enum th_need_kind - what an operation lacks
- * @TH_NEED_PAYLOAD: room in the heap, as the error from the pool says
- * @TH_NEED_RECORD: a leaf of records
- * @TH_NEED_VECTOR: room for a vector
- * @TH_NEED_VECTOR_SLAB: the record of a slab of vectors
- * @TH_NEED_PIN: a leaf of the caller's pins
+ * enum th_lack_kind - what an operation lacks
+ * @TH_LACK_PAYLOAD: room in the heap, as the error from the pool says
+ * @TH_LACK_RECORD: a leaf of records
+ * @TH_LACK_VECTOR: room for a vector
+ * @TH_LACK_VECTOR_SLAB: the record of a slab of vectors
+ * @TH_LACK_PIN: a leaf of the caller's pins
  */
-enum th_need_kind {
-	TH_NEED_PAYLOAD,
-	TH_NEED_RECORD,
-	TH_NEED_VECTOR,
-	TH_NEED_VECTOR_SLAB,
-	TH_NEED_PIN,
+enum th_lack_kind {
+	TH_LACK_PAYLOAD,
+	TH_LACK_RECORD,
+	TH_LACK_VECTOR,
+	TH_LACK_VECTOR_SLAB,
+	TH_LACK_PIN,
 };
 
 /**
- * struct th_need - what must be supplied before an operation is tried again
+ * struct th_lack - what must be supplied before an operation is tried again
  * @kind: what
  * @order: a payload's alignment
  * @size: a payload's bytes, a vector's slots, or the index to pin
  * @leaves: how many th_tables_plan() decided on
  * @filled: how many of them have been allocated
  */
-struct th_need {
-	enum th_need_kind kind;
+struct th_lack {
+	enum th_lack_kind kind;
 	unsigned int order;
 	u64 size;
 	u32 leaves;
@@ -313,12 +313,12 @@ static __always_inline void th_drop(struct th_objects *objects, u32 index)
 }
 
 /* objects.c */
-void th_objects_init(struct th_objects *objects, struct th_pool *pool, u32 owner_id,
+void th_objects_init(struct th_objects *objects, struct th_owner *owner,
 		     void (*move)(struct th_objects *objects, u64 to, u64 from, u64 bytes));
 void th_objects_destroy(struct th_objects *objects);
 void th_objects_stats(const struct th_objects *objects, struct tagheap_object_stats *stats);
 int th_object_new(struct th_objects *objects, u32 type_id, u32 length, enum th_effort effort,
-		  struct th_need *need, struct th_object *object);
+		  struct th_lack *lack, struct th_object *object);
 int th_object_pin(struct th_objects *objects, struct th_object object, int *budget);
 void th_object_unpin(struct th_objects *objects, struct th_object object);
 void th_doom(struct th_objects *objects, struct th_object object);
@@ -332,9 +332,9 @@ void th_type_describe(const struct th_type *type, struct tagheap_type *to);
 
 /* tables.c */
 u64 th_tables_bytes(const struct th_objects *objects);
-s64 th_tables_plan(struct th_objects *objects, struct th_need *need, u64 room);
-int th_tables_fill(struct th_objects *objects, struct th_need *need, gfp_t gfp);
-void th_tables_open(struct th_objects *objects, const struct th_need *need);
+s64 th_tables_plan(struct th_objects *objects, struct th_lack *lack, u64 room);
+int th_tables_fill(struct th_objects *objects, struct th_lack *lack, gfp_t gfp);
+void th_tables_open(struct th_objects *objects, const struct th_lack *lack);
 bool th_tables_shrink(struct th_objects *objects, int *budget);
 
 /* collect.c */

@@ -9,7 +9,7 @@ static_assert(TH_MAX_LEAVES * TH_PLACES - 1 <= TH_NIL, "an index fits a block's 
 
 static struct th_blocks *blocks_of(const struct th_objects *objects)
 {
-	return &objects->owner.pool->blocks;
+	return objects->owner->pool->blocks;
 }
 
 static u32 block_length(const struct th_objects *objects, u32 payload)
@@ -26,7 +26,7 @@ static int alloc_small(struct th_objects *objects, struct th_record *record, str
 
 	if (unlikely(offset < 0))
 		return offset;
-	th_find(objects->owner.pool, offset, &ref);
+	th_find(objects->owner->pool, offset, &ref);
 	record->home = ref.slab ? TH_IN_SLAB : TH_IN_BLOCK;
 	record->payload = ref.granule;
 	if (likely(ref.slab))
@@ -38,7 +38,7 @@ static int alloc_small(struct th_objects *objects, struct th_record *record, str
 static int alloc_block(struct th_objects *objects, struct th_record *record, u64 bytes,
 		       unsigned int order, enum th_effort effort)
 {
-	s64 offset = th_alloc_block(&objects->owner, bytes, order, effort);
+	s64 offset = th_alloc_block(objects->owner, bytes, order, effort);
 
 	if (offset < 0)
 		return offset;
@@ -51,7 +51,7 @@ static int alloc_block(struct th_objects *objects, struct th_record *record, u64
 int th_payload_alloc(struct th_objects *objects, struct th_record *record, u32 index, u64 bytes,
 		     unsigned int order, enum th_effort effort)
 {
-	struct th_bin *bin = th_owner_bin(&objects->owner, bytes, order);
+	struct th_bin *bin = th_owner_bin(objects->owner, bytes, order);
 	int err;
 
 	if (!bytes)
@@ -73,7 +73,7 @@ void th_payload_free(struct th_objects *objects, struct th_object object)
 	} else if (record->home == TH_IN_BLOCK) {
 		if (objects->compactor.moving == object.index)
 			objects->compactor.moving = 0;
-		th_owner_lose(&objects->owner, block_length(objects, record->payload));
+		th_owner_lose(objects->owner, block_length(objects, record->payload));
 		th_block_free(blocks_of(objects), record->payload);
 	}
 }
@@ -107,7 +107,7 @@ u64 th_payload_pack(struct th_objects *objects, struct th_record *record)
 /* Slide a slab over the hole before it, if there is one. Returns the bytes copied. */
 u64 th_payload_slide_slab(struct th_objects *objects, u32 number)
 {
-	struct th_slab *slab = th_slab(&objects->owner.pool->slabs, number);
+	struct th_slab *slab = th_slab(objects->owner->pool->slabs, number);
 	struct th_blocks *blocks = blocks_of(objects);
 	u32 length = block_length(objects, slab->start);
 	u64 bytes = 0;
@@ -135,7 +135,7 @@ void th_payload_slide(struct th_objects *objects, struct th_object object)
 
 	if (to < 0)
 		return;
-	objects->owner.held += block_length(objects, to) - length;
+	objects->owner->held += block_length(objects, to) - length;
 	object.record->payload = to;
 	objects->compactor.moving = object.index;
 	objects->compactor.from = th_bytes(from);
@@ -158,7 +158,7 @@ void th_payload_copy(struct th_objects *objects, int *budget)
 	if (compactor->copied < bytes)
 		return;
 
-	objects->owner.held -= block_length(objects, payload) - th_granules(bytes);
+	objects->owner->held -= block_length(objects, payload) - th_granules(bytes);
 	th_block_resize(blocks_of(objects), payload, th_granules(bytes));
 	compactor->moving = 0;
 }

@@ -88,7 +88,7 @@ static int op_new(struct th_program *program, struct tagheap_object_op *op, enum
 	struct th_object object;
 	int err;
 
-	err = th_object_new(objects, op->type, op->number, effort, &program->need, &object);
+	err = th_object_new(objects, op->type, op->number, effort, &program->lack, &object);
 	if (unlikely(err))
 		return err;
 	th_stack_push(objects, program->stack, object.index);
@@ -174,7 +174,7 @@ static int op_pin(struct th_program *program, struct th_object object, struct ta
 	int err = th_pins_add(objects, pins, object, room, budget);
 
 	if (unlikely(err)) {
-		program->need = (struct th_need){ .kind = TH_NEED_PIN, .size = object.index };
+		program->lack = (struct th_lack){ .kind = TH_LACK_PIN, .size = object.index };
 		return err;
 	}
 	op->handle = th_object_handle(object);
@@ -311,7 +311,7 @@ int th_program_step(struct th_program *program, enum th_effort effort, int *budg
  * error of th_program.op, unless it is one of these, after which it can go on:
  *  * -EAGAIN: the budget ran out
  *  * -EINPROGRESS: do th_program.transfer, and call th_program_transferred()
- *  * -ENOSPC, -ENOBUFS, -ENOMEM: supply th_program.need
+ *  * -ENOSPC, -ENOBUFS, -ENOMEM: supply th_program.lack
  */
 int th_program_run(struct th_program *program, int *budget)
 {

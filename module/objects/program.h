@@ -28,7 +28,7 @@ struct th_transfer {
  * @read_only: it may not change objects
  * @reaping: it has doomed more than one budget could finish
  * @transfer: what is left of @op after -EINPROGRESS
- * @need: what @op lacks after -ENOSPC, -ENOBUFS or -ENOMEM
+ * @lack: what @op lacks after -ENOSPC, -ENOBUFS or -ENOMEM
  */
 struct th_program {
 	struct th_objects *objects;
@@ -40,7 +40,7 @@ struct th_program {
 	bool read_only;
 	bool reaping;
 	struct th_transfer transfer;
-	struct th_need need;
+	struct th_lack lack;
 };
 
 int th_program_run(struct th_program *program, int *budget);

@@ -21,51 +21,51 @@ static u32 batch(const struct th_table *table, u64 room)
 }
 
 /**
- * th_tables_plan() - decide how to meet a need for a record or a vector
+ * th_tables_plan() - decide how to supply a record or a vector
  * @objects: the heap's objects
- * @need: from the operation that failed
+ * @lack: from the operation that failed
  * @room: bytes that the tables may still grow by; little of it is planned ahead
  *
  * Return: the bytes of the leaves that are planned, or -EOVERFLOW.
  */
-s64 th_tables_plan(struct th_objects *objects, struct th_need *need, u64 room)
+s64 th_tables_plan(struct th_objects *objects, struct th_lack *lack, u64 room)
 {
 	struct th_records *records = &objects->records;
 	struct th_vectors *vectors = &objects->vectors;
 
-	if (need->kind == TH_NEED_RECORD)
-		need->leaves = th_records_plan(records, batch(&records->leaves, room));
-	else if (need->kind == TH_NEED_VECTOR)
-		need->leaves = th_vectors_plan(vectors, need->size, batch(&vectors->store, room));
+	if (lack->kind == TH_LACK_RECORD)
+		lack->leaves = th_records_plan(records, batch(&records->leaves, room));
+	else if (lack->kind == TH_LACK_VECTOR)
+		lack->leaves = th_vectors_plan(vectors, lack->size, batch(&vectors->store, room));
 	else
-		need->leaves = 1;
-	return need->leaves ? (s64)need->leaves * TH_LEAF_SIZE : -EOVERFLOW;
+		lack->leaves = 1;
+	return lack->leaves ? (s64)lack->leaves * TH_LEAF_SIZE : -EOVERFLOW;
 }
 
 /* Returns 0, -EAGAIN for another call, or -ENOMEM. Whichever, th_tables_open() must follow. */
-int th_tables_fill(struct th_objects *objects, struct th_need *need, gfp_t gfp)
+int th_tables_fill(struct th_objects *objects, struct th_lack *lack, gfp_t gfp)
 {
-	u32 until = min(need->leaves, need->filled + MAX_BATCH);
+	u32 until = min(lack->leaves, lack->filled + MAX_BATCH);
 	int err;
 
-	if (need->kind == TH_NEED_RECORD)
+	if (lack->kind == TH_LACK_RECORD)
 		err = th_records_fill(&objects->records, until, gfp);
-	else if (need->kind == TH_NEED_VECTOR)
-		err = th_vectors_fill(&objects->vectors, need->filled, until, gfp);
+	else if (lack->kind == TH_LACK_VECTOR)
+		err = th_vectors_fill(&objects->vectors, lack->filled, until, gfp);
 	else
 		err = th_slabs_stock(&objects->vectors.pool.slabs, 1, gfp);
 	if (err)
 		return err;
-	need->filled = until;
-	return until < need->leaves ? -EAGAIN : 0;
+	lack->filled = until;
+	return until < lack->leaves ? -EAGAIN : 0;
 }
 
-void th_tables_open(struct th_objects *objects, const struct th_need *need)
+void th_tables_open(struct th_objects *objects, const struct th_lack *lack)
 {
-	if (need->kind == TH_NEED_RECORD)
-		th_records_open(&objects->records, need->leaves);
-	else if (need->kind == TH_NEED_VECTOR && need->filled == need->leaves)
-		th_vectors_open(&objects->vectors, need->leaves);
+	if (lack->kind == TH_LACK_RECORD)
+		th_records_open(&objects->records, lack->leaves);
+	else if (lack->kind == TH_LACK_VECTOR && lack->filled == lack->leaves)
+		th_vectors_open(&objects->vectors, lack->leaves);
 }
 
 /* Free the leaves that are not in use. Returns true once that is done. */

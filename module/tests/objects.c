@@ -137,7 +137,7 @@ static void test_a_pin_finishes_a_move(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, th_object_pin(objects, object, &budget), 0);
 	KUNIT_EXPECT_EQ(test, objects->compactor.moved, SZ_1M);
 	KUNIT_EXPECT_EQ(test, th_payload_offset(objects, object.record), 0);
-	KUNIT_EXPECT_EQ(test, th_bytes(objects->owner.held), SZ_1M);
+	KUNIT_EXPECT_EQ(test, th_bytes(objects->owner->held), SZ_1M);
 }
 
 static void test_an_object_is_freed_in_mid_move(struct kunit *test)
@@ -169,10 +169,10 @@ static void test_compaction_packs_slabs(struct kunit *test)
 	for (u32 i = 0; i < count; i++)
 		if (i % 10)
 			KUNIT_ASSERT_EQ(test, RUN(fixture, OP(PUSH), OP(PUT, .number = i)), 0);
-	KUNIT_EXPECT_GE(test, th_bytes(objects->owner.held), (count - 10) * 32);
+	KUNIT_EXPECT_GE(test, th_bytes(objects->owner->held), (count - 10) * 32);
 
 	th_bed_compact(&fixture->bed);
-	KUNIT_EXPECT_LT(test, th_bytes(objects->owner.held), (kept + TH_SLAB_OBJECTS) * 32);
+	KUNIT_EXPECT_LT(test, th_bytes(objects->owner->held), (kept + TH_SLAB_OBJECTS) * 32);
 	KUNIT_EXPECT_EQ(test, fixture->bed.pool.blocks.holes, 1);
 }
 

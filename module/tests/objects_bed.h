@@ -10,11 +10,13 @@
 /**
  * struct th_bed - a heap of a fixed size
  * @pool: its pool
+ * @owner: of the payloads
  * @objects: its objects
  * @memory: what payloads lie in, or NULL if nothing reads them
  */
 struct th_bed {
 	struct th_pool pool;
+	struct th_owner owner;
 	struct th_objects objects;
 	u8 *memory;
 };
@@ -34,7 +36,8 @@ static inline int th_bed_init(struct th_bed *bed, u64 bytes, u8 *memory)
 
 	bed->memory = memory;
 	th_pool_init(&bed->pool, TAGHEAP_SEGREGATED);
-	th_objects_init(&bed->objects, &bed->pool, 0, th_bed_move);
+	th_owner_init(&bed->owner, &bed->pool, 0);
+	th_objects_init(&bed->objects, &bed->owner, th_bed_move);
 	err = th_blocks_prepare(&bed->pool.blocks, 0, th_granules(bytes), GFP_KERNEL);
 	if (!err)
 		th_blocks_add(&bed->pool.blocks, 0, th_granules(bytes));
@@ -68,23 +71,23 @@ static inline struct th_stack *th_bed_stack(struct th_bed *bed, u32 depth)
 	return stack;
 }
 
-/* Meet the need behind a program's @err: -EAGAIN if it can go on, or else the error. */
+/* Supply what a program lacks after @err: -EAGAIN if it can go on, or else the error. */
 static inline int th_bed_supply(struct th_bed *bed, struct th_program *program, int err)
 {
-	struct th_need *need = &program->need;
+	struct th_lack *lack = &program->lack;
 
 	if (err == -ENOBUFS)
 		return th_slabs_stock(&bed->pool.slabs, 1, GFP_KERNEL) ?: -EAGAIN;
 	if (err != -ENOMEM)
 		return err;
-	if (need->kind == TH_NEED_PIN)
-		return th_pins_fill(program->pins, need->size, GFP_KERNEL) ?: -EAGAIN;
-	if (th_tables_plan(&bed->objects, need, U64_MAX) < 0)
+	if (lack->kind == TH_LACK_PIN)
+		return th_pins_fill(program->pins, lack->size, GFP_KERNEL) ?: -EAGAIN;
+	if (th_tables_plan(&bed->objects, lack, U64_MAX) < 0)
 		return -EOVERFLOW;
 	do {
-		err = th_tables_fill(&bed->objects, need, GFP_KERNEL);
+		err = th_tables_fill(&bed->objects, lack, GFP_KERNEL);
 	} while (err == -EAGAIN);
-	th_tables_open(&bed->objects, need);
+	th_tables_open(&bed->objects, lack);
 	return err ?: -EAGAIN;
 }
 

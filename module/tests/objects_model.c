@@ -604,7 +604,7 @@ static void wind_down(struct model *model)
 	for (int i = 0; i < GLOBALS; i++)
 		change_global(model, i, NULL);
 	settle(model);
-	check(model, !objects->live.objects && !objects->owner.held && !objects->pinned &&
+	check(model, !objects->live.objects && !objects->owner->held && !objects->pinned &&
 		     !objects->vectors.store.filled, "the heap did not end empty");
 	fail(model, th_bed_check(&model->bed));
 }
