@@ -20,7 +20,7 @@ static int pack_step(struct th_objects *objects)
 	u64 used, bytes = 0;
 
 	if (compactor->at == objects->records.end) {
-		th_slabs_drain(objects->owner->pool->slabs);
+		th_slabs_drain(&objects->owner->pool->slabs);
 		enter(compactor, TH_COMPACT_SLIDE);
 		return TH_ACTIVE * TH_COST_OBJECT;
 	}

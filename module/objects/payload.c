@@ -9,7 +9,7 @@ static_assert(TH_MAX_LEAVES * TH_PLACES - 1 <= TH_NIL, "an index fits a block's 
 
 static struct th_blocks *blocks_of(const struct th_objects *objects)
 {
-	return objects->owner->pool->blocks;
+	return &objects->owner->pool->blocks;
 }
 
 static u32 block_length(const struct th_objects *objects, u32 payload)
@@ -107,7 +107,7 @@ u64 th_payload_pack(struct th_objects *objects, struct th_record *record)
 /* Slide a slab over the hole before it, if there is one. Returns the bytes copied. */
 u64 th_payload_slide_slab(struct th_objects *objects, u32 number)
 {
-	struct th_slab *slab = th_slab(objects->owner->pool->slabs, number);
+	struct th_slab *slab = th_slab(&objects->owner->pool->slabs, number);
 	struct th_blocks *blocks = blocks_of(objects);
 	u32 length = block_length(objects, slab->start);
 	u64 bytes = 0;

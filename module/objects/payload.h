@@ -9,7 +9,7 @@
 static inline struct th_slab *th_payload_slab(const struct th_objects *objects,
 					      const struct th_record *record)
 {
-	return th_slab(objects->owner->pool->slabs, record->payload / TH_SLAB_OBJECTS);
+	return th_slab(&objects->owner->pool->slabs, record->payload / TH_SLAB_OBJECTS);
 }
 
 static inline unsigned int th_payload_index(const struct th_record *record)
