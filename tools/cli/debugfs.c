@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <linux/magic.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "command.h"
 #include "debugfs.h"
 
 #define MOUNT_POINT	"/sys/kernel/debug"
 #define ROOT		MOUNT_POINT "/tagheap"
+#define MAX_FIELDS	16
 
 const char *debugfs_obstacle(void)
 {
@@ -33,6 +37,84 @@ static FILE *open_file(uint32_t heap, const char *file)
 	if (!opened && errno != ENOENT && errno != EIO)
 		die("%s: %m", path.text);
 	return opened;
+}
+
+/* A quote inside a name is escaped, so the next one ends it. */
+static char *next_field(char **line)
+{
+	char *field = *line + strspn(*line, " \n"), *end = field + (*field == '"');
+
+	end += strcspn(end, *field == '"' ? "\"" : " \n");
+	*line = end + !!*end;
+	*end = '\0';
+	return end == field ? NULL : field;
+}
+
+static const char *unescape(char *text)
+{
+	char *to = text;
+
+	for (const char *from = text; *from; to++) {
+		int length = 0;
+
+		if (*from == '\\' && sscanf(from, "\\x%2hhx%n", to, &length) == 1)
+			from += length;
+		else
+			*to = *from++;
+	}
+	*to = '\0';
+	return text;
+}
+
+static void set_field(struct json_object *object, const char *key, char *field)
+{
+	uint64_t number;
+
+	if (*field == '"')
+		set_text(object, key, field[1] ? unescape(field + 1) : NULL);
+	else if (parse_number(field, &number))
+		set_number(object, key, number);
+	else
+		set_text(object, key, strcmp(field, "none") ? field : NULL);
+}
+
+struct json_object *debugfs_table(uint32_t heap, const char *file)
+{
+	char header[BUFSIZ], line[BUFSIZ], *keys[MAX_FIELDS + 1] = {}, *rest;
+	struct json_object *rows = new_array();
+	FILE *from = open_file(heap, file);
+
+	if (!from)
+		return rows;
+	rest = fgets(header, sizeof(header), from) ?: strcpy(header, "");
+	for (size_t i = 0; i < MAX_FIELDS; i++)
+		keys[i] = next_field(&rest);
+
+	while ((rest = fgets(line, sizeof(line), from))) {
+		struct json_object *row = add_row(rows);
+		char *field;
+
+		for (char **key = keys; *key && (field = next_field(&rest)); key++)
+			set_field(row, *key, field);
+	}
+	fclose(from);
+	return rows;
+}
+
+void debugfs_pairs(uint32_t heap, const char *file, struct json_object *object)
+{
+	FILE *from = open_file(heap, file);
+	char line[BUFSIZ], *rest;
+
+	if (!from)
+		return;
+	while ((rest = fgets(line, sizeof(line), from))) {
+		char *key = next_field(&rest), *field = next_field(&rest);
+
+		if (field)
+			set_field(object, key, field);
+	}
+	fclose(from);
 }
 
 void debugfs_print(uint32_t heap, const char *file)

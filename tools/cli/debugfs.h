@@ -8,6 +8,13 @@
 /* NULL if they can be read; otherwise why not, and what to do. */
 const char *debugfs_obstacle(void);
 
+/*
+ * A table as an array of rows, with its header's keys, and a file of pairs added
+ * to @object. Names are as the user gave them. A heap that has gone yields nothing.
+ */
+struct json_object *debugfs_table(uint32_t heap, const char *file);
+void debugfs_pairs(uint32_t heap, const char *file, struct json_object *object);
+
 /* Copy one of a heap's files to standard output. */
 void debugfs_print(uint32_t heap, const char *file);
 

@@ -15,11 +15,15 @@
 #define PROGRESS_DELAY_NS	500000000
 #define PROGRESS_PERIOD_NS	100000000
 
+void (*before_complaint)(void);
+
 void vcomplain(const char *format, va_list args)
 {
 	char message[8192];
 
 	vsnprintf(message, sizeof(message), format, args);
+	if (before_complaint)
+		before_complaint();
 	progress_end();
 	fflush(stdout);
 	fputs("tagheap: ", stderr);

@@ -14,6 +14,9 @@ __attribute__((format(printf, 1, 0))) void vcomplain(const char *format, va_list
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 _Noreturn __attribute__((format(printf, 1, 2))) void die(const char *format, ...);
 
+/* If set, this runs first, to make the message visible. */
+extern void (*before_complaint)(void);
+
 /* Returns what an allocator returned, unless that is NULL. */
 void *must(void *allocated);
 

@@ -65,10 +65,7 @@ static void draw_panel(FILE *svg, double top, const struct plot *plot)
 	struct axes axes = { .svg = svg, .bottom = top + 56 + AXIS_HEIGHT };
 	double key_line = top + 16 + SVG_LINE;
 
-	fputs("<g font-weight='bold'>\n", svg);
-	svg_text(svg, SVG_MARGIN, top + 16, SVG_START, SVG_INK,
-		 shortened(escaped(plot->trace).text, 96).text);
-	fputs("</g>\n", svg);
+	svg_heading(svg, SVG_MARGIN, top + 16, plot->trace);
 	draw_axes(&axes, plot);
 
 	begin_steps(&axes, plot->curves->live, plot->curves->points);

@@ -14,7 +14,7 @@ static const struct cause causes[] = {
 	},
 	[TAGHEAP_CAUSE_FRAGMENTATION] = {
 		"fragmentation", "there is enough free space, but not in one hole",
-		"'tagheap map --by owner' shows whose blocks part the holes; 'compact' moves objects.",
+		"'tagheap map --by owner' shows what parts the holes. 'compact' moves objects.",
 	},
 	[TAGHEAP_CAUSE_QUOTA] = {
 		"quota", "the client has used up its quota",
@@ -41,4 +41,12 @@ static const struct cause causes[] = {
 const struct cause *describe_cause(enum tagheap_cause cause)
 {
 	return &causes[cause < ARRAY_SIZE(causes) ? cause : TAGHEAP_CAUSE_NONE];
+}
+
+const struct cause *cause_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
+		if (!strcmp(causes[i].name, name))
+			return &causes[i];
+	return &causes[TAGHEAP_CAUSE_NONE];
 }

@@ -18,5 +18,6 @@ struct cause {
 };
 
 const struct cause *describe_cause(enum tagheap_cause cause);
+const struct cause *cause_named(const char *name);
 
 #endif /* _TAGHEAP_REFUSAL_H */

@@ -26,6 +26,12 @@ struct json_object *add_row(struct json_object *array)
 	return must(json_object_array_add(array, row) ? NULL : row);
 }
 
+/* Add a row that stays its present holder's too. */
+struct json_object *share_row(struct json_object *array, struct json_object *row)
+{
+	return must(json_object_array_add(array, json_object_get(row)) ? NULL : row);
+}
+
 void set_value(struct json_object *object, const char *key, struct json_object *value)
 {
 	must(json_object_object_add(object, key, value) ? NULL : object);
@@ -148,24 +154,36 @@ struct label format_cell(const struct json_object *row, const struct column *col
 }
 
 /* json-c's sort passes no context. */
-static const char *sort_key;
+static const char *sort_key, *second_key;
+
+static int compare_by(const struct json_object *a, const struct json_object *b, const char *key)
+{
+	double difference;
+
+	if (json_object_is_type(get_value(a, key) ?: get_value(b, key), json_type_string))
+		return strcmp(get_text(a, key), get_text(b, key));
+	difference = get_real(b, key) - get_real(a, key);
+	return (difference > 0) - (difference < 0);
+}
 
 static int compare_rows(const void *left, const void *right)
 {
 	const struct json_object *a = *(struct json_object *const *)left;
 	const struct json_object *b = *(struct json_object *const *)right;
-	double difference;
 
-	if (json_object_is_type(get_value(a, sort_key) ?: get_value(b, sort_key), json_type_string))
-		return strcmp(get_text(a, sort_key), get_text(b, sort_key));
-	difference = get_real(b, sort_key) - get_real(a, sort_key);
-	return (difference > 0) - (difference < 0);
+	return compare_by(a, b, sort_key) ?: second_key ? compare_by(a, b, second_key) : 0;
+}
+
+void sort_rows_by(struct json_object *rows, const char *key, const char *then)
+{
+	sort_key = key;
+	second_key = then;
+	json_object_array_sort(rows, compare_rows);
 }
 
 void sort_rows(struct json_object *rows, const char *key)
 {
-	sort_key = key;
-	json_object_array_sort(rows, compare_rows);
+	sort_rows_by(rows, key, NULL);
 }
 
 static void fit_columns(struct json_object *rows, const struct column *columns, int room,

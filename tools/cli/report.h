@@ -13,6 +13,7 @@
 struct json_object *new_object(void);
 struct json_object *new_array(void);
 struct json_object *add_row(struct json_object *array);
+struct json_object *share_row(struct json_object *array, struct json_object *row);
 struct json_object *add_array(struct json_object *object, const char *key);
 struct json_object *add_object(struct json_object *object, const char *key);
 
@@ -62,6 +63,7 @@ struct label format_cell(const struct json_object *row, const struct column *col
 
 /* Text rises and numbers fall. */
 void sort_rows(struct json_object *rows, const char *key);
+void sort_rows_by(struct json_object *rows, const char *key, const char *then);
 
 /* On a terminal, long text is cut so that rows fit. */
 void print_table(struct json_object *rows, const struct column *columns);

@@ -5,7 +5,7 @@
 #include "output.h"
 #include "svg.h"
 
-#define TITLE_COLUMNS 80
+#define HEADING_COLUMNS 80
 
 static void put_text(FILE *svg, const char *text)
 {
@@ -30,9 +30,8 @@ FILE *svg_open(const char *path, int height, const char *title, const char *subt
 	put_text(svg, title);
 	fputs("</title>\n", svg);
 	svg_box(svg, 0, 0, SVG_WIDTH, height, 0xffffff);
-	fputs("<g font-size='17' font-weight='bold'>\n", svg);
-	svg_text(svg, SVG_MARGIN, 34, SVG_START, SVG_INK,
-		 shortened(escaped(title).text, TITLE_COLUMNS).text);
+	fputs("<g font-size='17'>\n", svg);
+	svg_heading(svg, SVG_MARGIN, 34, title);
 	fputs("</g>\n", svg);
 	svg_text(svg, SVG_MARGIN, 56, SVG_START, SVG_FAINT, subtitle);
 	return svg;
@@ -61,6 +60,13 @@ void svg_text(FILE *svg, double x, double y, enum svg_anchor anchor, uint32_t rg
 		anchors[anchor], rgb);
 	put_text(svg, text);
 	fputs("</text>\n", svg);
+}
+
+void svg_heading(FILE *svg, double x, double y, const char *text)
+{
+	fputs("<g font-weight='bold'>", svg);
+	svg_text(svg, x, y, SVG_START, SVG_INK, shortened(escaped(text).text, HEADING_COLUMNS).text);
+	fputs("</g>\n", svg);
 }
 
 void svg_key(FILE *svg, double x, double y, uint32_t rgb, const char *text)

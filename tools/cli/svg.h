@@ -9,7 +9,6 @@
 #define SVG_WIDTH	880
 #define SVG_MARGIN	24
 #define SVG_LINE	20	/* from one line of text to the next */
-#define SVG_COLUMN	8	/* room for a character */
 
 #define SVG_INK		0x1f2328
 #define SVG_FAINT	0x59636e
@@ -30,6 +29,7 @@ void svg_commit(FILE *svg);
 void svg_box(FILE *svg, double x, double y, double width, double height, uint32_t rgb);
 void svg_text(FILE *svg, double x, double y, enum svg_anchor anchor, uint32_t rgb,
 	      const char *text);
+void svg_heading(FILE *svg, double x, double y, const char *text);
 /* An entry of a legend. */
 void svg_key(FILE *svg, double x, double y, uint32_t rgb, const char *text);
 

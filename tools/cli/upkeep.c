@@ -27,7 +27,7 @@ static void print_change(struct json_object *report)
 
 	for (const char *const *when = (const char *[]){ "before", "after", NULL }; *when; when++) {
 		set_text(get_value(report, *when), "when", *when);
-		json_object_array_add(rows, json_object_get(get_value(report, *when)));
+		share_row(rows, get_value(report, *when));
 	}
 	print_table(rows, columns);
 	json_object_put(rows);
