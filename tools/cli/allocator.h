@@ -11,6 +11,7 @@
 /**
  * struct allocator - an open heap
  * @base: where offset 0 is mapped
+ * @end: no block may reach past this offset
  * @id: the heap's id in the module, or 0
  * @step: perform one operation on the block whose offset is, or will be, at
  *	@offset. Returns 0, or an errno with nothing changed.
@@ -22,6 +23,7 @@
  */
 struct allocator {
 	char *base;
+	uint64_t end;
 	uint32_t id;
 	int (*step)(struct allocator *allocator, const struct trace_op *op, uint64_t *offset);
 	void (*run)(struct allocator *allocator, const struct trace_op *ops, size_t count,

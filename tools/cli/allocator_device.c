@@ -88,6 +88,7 @@ struct allocator *open_device_allocator(enum tagheap_policy policy, uint64_t lim
 	device->client = tagheap_client(heap);
 	device->allocator = (struct allocator){
 		.base = tagheap_base(heap),
+		.end = tagheap_span(heap),
 		.id = tagheap_id(heap),
 		.step = device_step,
 		.run = device_run,

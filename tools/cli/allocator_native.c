@@ -8,8 +8,7 @@
 #include "core/check.h"
 #include "output.h"
 
-#define LEAST_GROWTH	(64 << 10)
-#define MOST_GROWTH	(4 << 20)
+#define LEAST_GROWTH (64 << 10)
 
 struct native {
 	struct allocator allocator;
@@ -52,22 +51,37 @@ static __always_inline int attempt(struct native *native, const struct trace_op 
 	return result;
 }
 
-/* Towards a top hole of @bytes. Returns false at the limit. */
-static bool grow(struct native *native, u64 bytes)
+/* Where @op would go if the heap had no end: in the top hole, or where it is if that follows. */
+static u64 find_site(struct native *native, const struct trace_op *op, u64 offset)
 {
-	struct th_blocks *blocks = &native->pool.blocks;
-	u32 start = blocks->capacity, end;
-	u64 capacity = th_bytes(start);
-	u64 top = start ? th_bytes(th_blocks_free_before(blocks, start)) : 0;
-	u64 step = clamp_t(u64, capacity / 8, LEAST_GROWTH, MOST_GROWTH);
+	const struct th_blocks *blocks = &native->pool.blocks;
+	u32 top = blocks->capacity ? blocks->top - th_blocks_free_before(blocks, blocks->top) : 0;
+	struct th_ref ref;
 
-	if (capacity == native->limit || bytes > native->limit)
+	if (op->kind != TRACE_RESIZE || !th_find(&native->pool, offset, &ref))
+		return round_up(th_bytes(top), BIT_ULL(op->align_order));
+	if (!ref.slab && th_tag_start(ref.tag, th_slot(ref.granule)) + ref.tag->size == top)
+		return offset;
+	return round_up(th_bytes(top), th_bytes(1) << th_ref_order(&ref));
+}
+
+/* Returns false if growth cannot help. */
+static bool grow(struct native *native, const struct trace_op *op, u64 offset)
+{
+	u64 start = native->allocator.end, site = find_site(native, op, offset), end;
+	u64 step = BIT_ULL(__fls(clamp_t(u64, start / 8, LEAST_GROWTH, TAGHEAP_MAX_RANGE)));
+
+	if (site > native->limit || op->size > native->limit)
 		return false;
-	step = round_up(max(step, bytes - min(bytes, top)), getpagesize());
-	end = th_granules(min(capacity + step, native->limit));
-	if (th_blocks_prepare(blocks, start, end, GFP_KERNEL))
+	end = round_up(site + max_t(u64, op->size, TH_PITCH), getpagesize());
+	if (end <= start || end > native->limit)
+		return false;
+
+	end = min(max(end, start + step), native->limit);
+	if (th_blocks_prepare(&native->pool.blocks, th_granules(start), th_granules(end), GFP_KERNEL))
 		die("out of memory");
-	th_blocks_add(blocks, start, end);
+	th_blocks_add(&native->pool.blocks, th_granules(start), th_granules(end));
+	native->allocator.end = end;
 	return true;
 }
 
@@ -76,21 +90,24 @@ static noinline int retry(struct native *native, const struct trace_op *op, uint
 {
 	struct th_pool *pool = &native->pool;
 	enum th_effort effort = TH_QUICK;
+	u64 room;
 
-	for (;; err = attempt(native, op, offset, effort)) {
-		if (err == -ENOBUFS) {
-			if (th_slabs_stock(&pool->slabs, 1, GFP_KERNEL))
-				die("out of memory");
-		} else if (err != -ENOSPC || effort == TH_THOROUGH) {
+	for (; err == -ENOBUFS || err == -ENOSPC; err = attempt(native, op, offset, effort)) {
+		if (err == -ENOBUFS && th_slabs_stock(&pool->slabs, 1, GFP_KERNEL))
+			die("out of memory");
+		if (err == -ENOBUFS || grow(native, op, *offset))
+			continue;
+		if (effort == TH_THOROUGH)
 			break;
-		} else if (!grow(native, op->size)) {
-			th_slabs_drain(&pool->slabs);
-			effort = TH_THOROUGH;
-		}
+		th_slabs_drain(&pool->slabs);
+		effort = TH_THOROUGH;
 	}
-	if (err == -ENOSPC)
-		native->cause = th_bytes(pool->blocks.free) < op->size ?
-				TAGHEAP_CAUSE_LIMIT : TAGHEAP_CAUSE_FRAGMENTATION;
+
+	room = th_bytes(pool->blocks.free) + native->limit - native->allocator.end;
+	if (err == -ENOSPC && room >= op->size && BIT_ULL(op->align_order) <= native->limit)
+		native->cause = TAGHEAP_CAUSE_FRAGMENTATION;
+	else if (err == -ENOSPC)
+		native->cause = TAGHEAP_CAUSE_LIMIT;
 	return -err;
 }
 

@@ -22,8 +22,9 @@ struct look {
 static struct look look_of(const struct cell *cell)
 {
 	u64 taken;
-	struct look look = { .key = cell_key(cell, &taken), .backed = taken || cell->free };
+	struct look look = { .key = cell_key(cell, &taken) };
 
+	look.backed = taken || cell->free;
 	/* The least block in a hole shows, and so does the least hole. */
 	if (taken && cell->free)
 		look.height = clamp_t(u64, ROW_HEIGHT * taken / (taken + cell->free), 2,

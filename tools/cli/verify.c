@@ -63,6 +63,17 @@ static bool intact(struct verifier *verifier, const struct live_block *block, ui
 	return true;
 }
 
+static void widen_bitmap(struct verifier *verifier, size_t words)
+{
+	uint64_t *taken = must(calloc(words, sizeof(*taken)));
+
+	if (verifier->words)
+		memcpy(taken, verifier->taken, verifier->words * sizeof(*taken));
+	free(verifier->taken);
+	verifier->taken = taken;
+	verifier->words = words;
+}
+
 /* Flip the bits of @block's bytes from @from to @to. Returns whether any was set. */
 static bool flip(struct verifier *verifier, const struct live_block *block, uint64_t from,
 		 uint64_t to)
@@ -70,6 +81,8 @@ static bool flip(struct verifier *verifier, const struct live_block *block, uint
 	uint64_t bit = (block->offset + from) / GRANULE, end = (block->offset + to) / GRANULE;
 	uint64_t seen = 0;
 
+	if (end > verifier->words * 64)
+		widen_bitmap(verifier, 2 * DIV_ROUND_UP(end, 64));
 	while (bit < end) {
 		uint64_t count = min(end - bit, 64 - bit % 64);
 		uint64_t mask = U64_MAX >> (64 - count) << bit % 64;
@@ -81,37 +94,15 @@ static bool flip(struct verifier *verifier, const struct live_block *block, uint
 	return seen;
 }
 
-static size_t bitmap_bytes(uint64_t capacity)
-{
-	return DIV_ROUND_UP(capacity / GRANULE, 64) * sizeof(uint64_t);
-}
-
-/* The heap is asked for its size only when a block lies beyond what is known. */
-static bool in_bounds(struct verifier *verifier, const struct live_block *block)
-{
-	uint64_t known = verifier->capacity, capacity;
-
-	if (block->size <= known && block->offset <= known - block->size)
-		return true;
-	capacity = verifier->allocator->stats(verifier->allocator).capacity;
-	if (block->size > capacity || block->offset > capacity - block->size)
-		return false;
-
-	verifier->taken = must(realloc(verifier->taken, bitmap_bytes(capacity)));
-	memset((char *)verifier->taken + bitmap_bytes(known), 0,
-	       bitmap_bytes(capacity) - bitmap_bytes(known));
-	verifier->capacity = capacity;
-	return true;
-}
-
 /* Take @block's bytes from @from on. */
 static bool claim(struct verifier *verifier, const struct live_block *block, uint64_t from)
 {
+	uint64_t end = verifier->allocator->end;
 	const char *fault;
 
 	if (block->offset % block->align)
 		fault = "is misaligned";
-	else if (!in_bounds(verifier, block))
+	else if (block->size > end || block->offset > end - block->size)
 		fault = "lies outside the heap";
 	else if (flip(verifier, block, from, whole_granules(block->size)))
 		fault = "overlaps a live one";

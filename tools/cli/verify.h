@@ -24,7 +24,7 @@ struct verifier {
 	/* private: */
 	struct live_block *blocks;	/* by id */
 	uint64_t *taken;		/* a bit for each granule in a live block */
-	uint64_t capacity;		/* which @taken covers */
+	size_t words;			/* in @taken */
 	uint64_t filled;		/* bytes of live blocks that hold a pattern */
 	uint64_t memory;		/* most that may */
 	uint64_t serial;
