@@ -32,10 +32,6 @@ svg_text() {
 print(*tree.parse(sys.argv[1]).getroot().itertext(), sep="\n")' "$1"
 }
 
-on_terminal() {
-	python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' "$@" </dev/null
-}
-
 commands() {
 	tagheap --help | awk '/^Examples/ { exit } /^  [a-z]/ { print $1 }'
 }
@@ -58,15 +54,20 @@ every_command_has_help() {
 	done
 }
 
-manual_and_completion_have_every_option() {
+# completions WORD...: what is offered for the last, after "tagheap".
+completions() {
 	# shellcheck source=tools/cli/tagheap.bash
 	. "$top/tools/cli/tagheap.bash"
+	COMP_WORDS=(tagheap "$@") COMP_CWORD=$#
+	_tagheap tagheap "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+	echo "${COMPREPLY[*]}"
+}
+
+manual_and_completion_have_every_option() {
 	for command in $(commands); do
 		man=$(sed -n "s/\\\\-/-/g; /^\.SS \"\?$command\>/,/^\.S[SH] /p" "$top/docs/man/tagheap.1")
 		doc=$(sed -n "/^### \`$command\>/,/^##/p; /^###.*, \`$command\>/,/^##/p" "$top/docs/command.md")
-		COMP_WORDS=(tagheap "$command" --) COMP_CWORD=2
-		_tagheap tagheap -- "$command"
-		equal "$(options_of "$command")" "$(printf '%s\n' "${COMPREPLY[@]}")"
+		equal "$(options_of "$command" | paste -sd' ')" "$(completions "$command" --)"
 		matches "$command" "$man"
 		matches "$command" "$doc"
 		for option in $(options_of "$command" | grep -v 'help\|json'); do
@@ -74,12 +75,9 @@ manual_and_completion_have_every_option() {
 			matches "$option" "$doc"
 		done
 	done
-	COMP_WORDS=(tagheap re) COMP_CWORD=1
-	_tagheap tagheap re tagheap
-	equal 'retained record replay' "${COMPREPLY[*]}"
-	COMP_WORDS=(tagheap replay --policy e) COMP_CWORD=3
-	_tagheap tagheap e --policy
-	equal explicit "${COMPREPLY[*]}"
+	equal 'retained record replay' "$(completions re)"
+	equal explicit "$(completions replay --policy e)"
+	equal 'state owner' "$(completions map -b '')"
 }
 
 # misuse MESSAGE ARGUMENT...
@@ -114,9 +112,9 @@ a_full_disk_is_a_failure() {
 
 colour_only_where_wanted() {
 	export TERM=xterm NO_COLOR=
-	matches $'\e\\[1mTRACE' "$(on_terminal tagheap replay --native small.rep)"
-	matches '^TRACE' "$(NO_COLOR=1 on_terminal tagheap replay --native small.rep)"
-	matches '^TRACE' "$(TERM=dumb on_terminal tagheap replay --native small.rep)"
+	matches $'\e\\[1mTRACE' "$(on-terminal -- tagheap replay --native small.rep)"
+	matches '^TRACE' "$(NO_COLOR=1 on-terminal -- tagheap replay --native small.rep)"
+	matches '^TRACE' "$(TERM=dumb on-terminal -- tagheap replay --native small.rep)"
 	matches '^TRACE' "$(tagheap replay --native small.rep)"
 }
 
@@ -139,13 +137,13 @@ replay_odd_sizes() {
 	equal '(1, 0)' "$(echo 'f -1' | tagheap replay --native --json | json '(ops, peak_live)')"
 	for size in 68719476736 9223372036854775808 18446744073709551615; do
 		matches '^1 tagheap: standard input:2: a request for [0-9,]+ bytes was refused' \
-			"$(printf 'a 0 0\nr 0 %s\n' $size | outcome tagheap replay --native)"
+			"$(printf 'a 0 0\nr 0 %s\n' "$size" | outcome tagheap replay --native)"
 	done
 }
 
 replay_limit() {
 	for limit in 256K 256k 256KiB 0.25M; do
-		tagheap replay --native --limit $limit small.rep
+		tagheap replay --native --limit "$limit" small.rep
 	done
 	matches '^1 tagheap: small.rep:2: a request for 200,000 bytes was refused: the heap is full' \
 		"$(outcome tagheap replay --native --limit 128K small.rep)"

@@ -19,12 +19,14 @@ TEST(sizes)
 	};
 	uint64_t bytes;
 
-	for (size_t i = 0; i < ARRAY_SIZE(good); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
 		EXPECT_TRUE(parse_size(good[i], &bytes) && bytes == MiB(64))
 			TH_LOG("'%s'", good[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
 		EXPECT_FALSE(parse_size(bad[i], &bytes))
 			TH_LOG("'%s'", bad[i]);
+	}
 }
 
 #define EXPECT_LABEL(expected, call) do {	\

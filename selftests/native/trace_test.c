@@ -68,9 +68,10 @@ TEST(spellings_of_one_trace)
 		"f 4294967295\nf 18446744073709551615\n",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
 		EXPECT_STREQ("peak 2300: a0=100 a1=2000 r0=300 f1 f0", read_text(spellings[i]))
 			TH_LOG("spelling %zu", i);
+	}
 }
 
 static const struct {

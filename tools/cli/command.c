@@ -211,7 +211,7 @@ static void print_help(FILE *to)
 				fprintf(to, "  %-11s %s\n", c->name, c->summary);
 	}
 	fputs("\nA HEAP is a name or an id from 'tagheap list'. BYTES may be 4096, 64M or 1.5GiB.\n"
-	      "'tagheap COMMAND --help' explains a command; 'tagheap --version' has the version.\n"
+	      "'tagheap COMMAND --help' explains a command. --version has the version.\n"
 	      "\nExamples:\n"
 	      "  tagheap status frames\n"
 	      "  tagheap map frames --by owner\n"

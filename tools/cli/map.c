@@ -157,7 +157,7 @@ static int run_map(int argc, char **argv)
 	uint64_t rows = 16;
 	int by = BY_STATE;
 	const struct option_spec options[] = {
-		OPT_CHOICE('b', "by", "WHAT", &by, choices, "state (the default) or owner"),
+		OPT_CHOICE('b', "by", "WHAT", &by, choices, "draw by state (the default) or owner"),
 		OPT_NUMBER('r', "rows", &rows, "draw at most N rows (default 16)"),
 		OPT_FLAG('d', "dump", &from_file, "HEAP is a file from 'tagheap dump'"),
 		OPT_TEXT(0, "svg", "FILE", &svg, "write the picture there, as SVG"),

@@ -210,8 +210,8 @@ static int run_top(int argc, char **argv)
 	const char *delay = "1";
 	const struct option_spec options[] = {
 		OPT_CHOICE('s', "sort", "KEY", &view.order, orders,
-			   "used (the default), growth, blocks, fragmentation, name"),
-		OPT_TEXT('d', "delay", "SECONDS", &delay, "between updates (default 1)"),
+			   "by used, growth, blocks, fragmentation or name"),
+		OPT_TEXT('d', "delay", "SECONDS", &delay, "time between updates (default 1)"),
 		OPT_NUMBER('n', "count", &view.count, "end after N updates; 0 for no end"),
 		OPT_FLAG('b', "batch", &batch, "print plain tables, by default once"),
 		OPT_JSON(&json),
