@@ -165,7 +165,7 @@ replay_all_policies() {
 	equal 'segregated explicit implicit' "$(json policy <out | xargs)"
 	equal 'False False True' "$(json 'visits_per_search > 50' <out | xargs)"
 	while read -r legend; do
-		matches "^footprint, $legend" "$(svg_text all.svg)"
+		matches "^$legend utilized" "$(svg_text all.svg)"
 	done < <(json 'f"{policy}: {utilization:.1%}"' <out)
 	matches '^mean +implicit ' "$(tagheap replay --native --policy all small.rep small.rep)"
 }
@@ -177,8 +177,8 @@ file_names_stay_text() {
 	svg_text name.svg | grep -Fx "$shown"
 	equal "'<b>\"a\\'&amp;\\x1b[2J\\n\\\\xff\\\\\\u202e\\u5806'" \
 		"$(tagheap replay --native --json "$hostile" | json 'ascii(trace)')"
-	echo "$hostile" >"$hostile"
-	outcome tagheap replay --native "$hostile" | grep -F "tagheap: $shown:1: '<b>\"a'&amp;\\x1b[2J' is"
+	printf '1\n%s' "$hostile" >"$hostile"
+	outcome tagheap replay --native "$hostile" | grep -F "tagheap: $shown:2: '<b>\"a'&amp;\\x1b[2J' is"
 }
 
 record_every_call() {

@@ -13,7 +13,8 @@
 static const char *read_bytes(const char *bytes, size_t size)
 {
 	static char result[2048];
-	FILE *file = fmemopen((void *)bytes, size, "r"), *to = fmemopen(result, sizeof(result), "w");
+	FILE *file = fmemopen((void *)bytes, size, "r");
+	FILE *to = fmemopen(result, sizeof(result), "w");
 	struct trace trace;
 
 	if (trace_read(&trace, file, "t"))
@@ -53,14 +54,16 @@ TEST(spellings_of_one_trace)
 		"1 2 5 20000\n" CLEAN,
 		"2\r\n5\r\na 0 100\r\na 1 2000\r\nr 0 300\r\nf 1\r\nf 0\r\n",
 		"a 0 100\ra 1 2000\rr 0 300\rf 1\rf 0\r",
-		"2 \n5\t\na 0 100  \na 1 2000 \t\nr 0 300 \r\nf 1 \nf 0 \n",
+		"2 \t\n5\t\na 0 100 \x20\na 1 2000 \t\nr 0 300 \r\nf 1\x20\nf 0\x20\n",
 		"  a  0   100\n\ta\t1\t2000\n r 0 300\n f 1\n f 0\n",
-		"\n\n2\n\n5\n\na 0 100\n \na 1 2000\n\r\nr 0 300\nf 1\nf 0\n\n\n",
+		"\n\n2\n\n5\n\na 0 100\n\x20\na 1 2000\n\r\nr 0 300\nf 1\nf 0\n\n\n",
 		"a 0 100\na 1 2000\nr 0 300\nf 1\nf 0",
 		"\xef\xbb\xbf" CLEAN,
 		"\xef\xbb\xbf\x32\n5\n" CLEAN,
 		"A 0 100\nA 1 2000\nR 0 300\nF 1\nF 0\n",
 		"# a title\n2 # ids\n5\na 0 100# first\na 1 2000\n#\nr 0 300\nf 1\nf 0\n",
+		"cc1\n\n2\n5\n" CLEAN,
+		"\nA trace of gcc 12, with many words\r\n" CLEAN,
 		"a 00 0100\na 01 2000\nr 0 300\nf 1\nf 000\n",
 		"f -1\na 0 100\na 1 2000\nf -1\nr 0 300\nf 1\nf 0\nf -1\n",
 		"r 0 100\nr 1 2000\nr 0 300\nf 1\nf 0\n",
@@ -103,8 +106,12 @@ static const struct {
 	{ "a 0 18446744073709551615\na 1 1\n", "t:2: more than 2^64 bytes are live" },
 	{ "a 0 1 000\n", "t:1: the alignment 0 is not a power of two" },
 	{ "a 0 8\nf 0 8\n", "t:2: unexpected '8' after the operation" },
-	{ "My trace\n" CLEAN, "t:1: 'My' is not a, r or f; a title or comment must start with #" },
-	{ "a trace of one program\n", "t:1: too many words; a title or comment must start with #" },
+	{ "x 0 8\n" CLEAN, "t:1: 'x' is not a, r or f; a comment must start with #" },
+	{ "a0 8\n" CLEAN, "t:1: 'a0' is not a, r or f; a comment must start with #" },
+	{ "a x 8\n" CLEAN, "t:1: the id 'x' is not a plain decimal number" },
+	{ "a\n" CLEAN, "t:1: the id is missing" },
+	{ "Title\nMore\n" CLEAN, "t:2: 'More' is not a, r or f; a comment must start with #" },
+	{ "a 0 8 then some words\n", "t:1: too many words; a comment must start with #" },
 	{ "\n", "t: the trace has no operations" },
 	{ "1\n2\n", "t: the trace has no operations" },
 };
@@ -117,7 +124,7 @@ TEST(meanings_and_mistakes)
 
 TEST(other_encodings_are_named)
 {
-	static const char utf16[] = "\xff\xfe" "a\0 \0";
+	static const char utf16[] = "\377\376a\0 \0";
 
 	EXPECT_STREQ("t:1: a NUL byte: this is compressed, UTF-16 or not a trace",
 		     read_bytes(utf16, sizeof(utf16) - 1));

@@ -71,7 +71,8 @@ TEST(tight_but_right)
 TEST(bounds)
 {
 	EXPECT_STREQ("0: the block at 0x8 is misaligned", PERFORM(ALLOC(0, 8, 8)));
-	EXPECT_STREQ("0: the block at 0x20 is misaligned", PERFORM({ { 8, 0, TRACE_ALLOC, 6 }, 32 }));
+	EXPECT_STREQ("0: the block at 0x20 is misaligned",
+		     PERFORM({ { 8, 0, TRACE_ALLOC, 6 }, 32 }));
 	EXPECT_STREQ("1: the block at 0x20 is misaligned",
 		     PERFORM({ { 8, 0, TRACE_ALLOC, 6 }, 0 }, RESIZE(0, 16, 32, 16)));
 	EXPECT_STREQ("0: the block at 0xffffff0 lies outside the heap",

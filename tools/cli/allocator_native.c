@@ -68,6 +68,7 @@ static u64 find_site(struct native *native, const struct trace_op *op, u64 offse
 /* Returns false if growth cannot help. */
 static bool grow(struct native *native, const struct trace_op *op, u64 offset)
 {
+	struct th_blocks *blocks = &native->pool.blocks;
 	u64 start = native->allocator.end, site = find_site(native, op, offset), end;
 	u64 step = BIT_ULL(__fls(clamp_t(u64, start / 8, LEAST_GROWTH, TAGHEAP_MAX_RANGE)));
 
@@ -78,9 +79,9 @@ static bool grow(struct native *native, const struct trace_op *op, u64 offset)
 		return false;
 
 	end = min(max(end, start + step), native->limit);
-	if (th_blocks_prepare(&native->pool.blocks, th_granules(start), th_granules(end), GFP_KERNEL))
+	if (th_blocks_prepare(blocks, th_granules(start), th_granules(end), GFP_KERNEL))
 		die("out of memory");
-	th_blocks_add(&native->pool.blocks, th_granules(start), th_granules(end));
+	th_blocks_add(blocks, th_granules(start), th_granules(end));
 	native->allocator.end = end;
 	return true;
 }

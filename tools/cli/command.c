@@ -19,8 +19,6 @@
 SECTION_EDGE(commands, "__start_tagheap_commands");
 SECTION_EDGE(commands_end, "__stop_tagheap_commands");
 
-#define for_each_command(c) for (const struct command *const *c = commands; c < commands_end; c++)
-
 static const struct command *current;
 
 void usage_error(const char *format, ...)
@@ -46,10 +44,10 @@ bool parse_number(const char *text, uint64_t *number)
 
 bool parse_size(const char *text, uint64_t *bytes)
 {
+	long double value;
 	static const char units[] = "kmgtpe";
 	size_t digits = strspn(text, "0123456789.");
 	const char *unit;
-	long double value;
 	char *end;
 
 	if (parse_number(text, bytes))
@@ -187,7 +185,7 @@ static const struct command *command_after(const char *name)
 {
 	const struct command *next = NULL;
 
-	for_each_command(c)
+	for (const struct command *const *c = commands; c < commands_end; c++)
 		if (strcmp((*c)->name, name) > 0 && (!next || strcmp((*c)->name, next->name) < 0))
 			next = *c;
 	return next;
@@ -236,7 +234,7 @@ static int dispatch(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 
-	for_each_command(c) {
+	for (const struct command *const *c = commands; c < commands_end; c++) {
 		if (strcmp((*c)->name, argv[1 + help]))
 			continue;
 		current = *c;

@@ -11,6 +11,8 @@
 
 #define MOUNT_POINT	"/sys/kernel/debug"
 #define ROOT		MOUNT_POINT "/tagheap"
+#define MOUNT_COMMAND	"mount -t debugfs none " MOUNT_POINT
+#define BLANKS		"\n "
 #define MAX_FIELDS	16
 
 const char *debugfs_obstacle(void)
@@ -22,7 +24,7 @@ const char *debugfs_obstacle(void)
 	if (statfs(MOUNT_POINT, &mounted))
 		return "there is no " MOUNT_POINT ". Use a kernel with CONFIG_DEBUG_FS";
 	if (mounted.f_type != DEBUGFS_MAGIC)
-		return "debugfs is not mounted. As root, run 'mount -t debugfs none " MOUNT_POINT "'";
+		return "debugfs is not mounted. As root, run '" MOUNT_COMMAND "'";
 	if (access(MOUNT_POINT, X_OK))
 		return "only root may read " MOUNT_POINT ". Run this as root";
 	return "there is no " ROOT ". Load the module, on a kernel booted without debugfs=off";
@@ -42,9 +44,9 @@ static FILE *open_file(uint32_t heap, const char *file)
 /* A quote inside a name is escaped, so the next one ends it. */
 static char *next_field(char **line)
 {
-	char *field = *line + strspn(*line, " \n"), *end = field + (*field == '"');
+	char *field = *line + strspn(*line, BLANKS), *end = field + (*field == '"');
 
-	end += strcspn(end, *field == '"' ? "\"" : " \n");
+	end += strcspn(end, *field == '"' ? "\"" : BLANKS);
 	*line = end + !!*end;
 	*end = '\0';
 	return end == field ? NULL : field;

@@ -63,7 +63,7 @@ uint32_t idmap_remove(struct idmap *map, uint64_t key)
 
 static int widen(struct idmap *map)
 {
-	struct idmap wider = { .order = map->order ? map->order + 1 : FIRST_ORDER, .used = map->used };
+	struct idmap wider = { NULL, map->order ? map->order + 1 : FIRST_ORDER, map->used };
 
 	wider.entries = calloc((size_t)1 << wider.order, sizeof(*wider.entries));
 	if (!wider.entries)

@@ -141,8 +141,9 @@ static void print_map(struct json_object *report, const struct layout *layout, e
 
 	for_each_row(row, get_value(report, "hole_sizes")) {
 		char bar[BAR_COLUMNS + 1] = "";
+		u64 bytes = get_number(row, "bytes");
 
-		memset(bar, '#', DIV_ROUND_UP(BAR_COLUMNS * get_number(row, "bytes"), layout->free));
+		memset(bar, '#', DIV_ROUND_UP(BAR_COLUMNS * bytes, layout->free));
 		set_text(row, "bar", bar);
 	}
 	print_top(get_value(report, "legend"), legend, LAYOUT_KEYS, 0);
@@ -211,4 +212,5 @@ static const struct command map_command = {
 		"  tagheap map --dump frames.dump\n",
 	.run = run_map,
 };
+
 REGISTER_COMMAND(map_command);

@@ -81,11 +81,13 @@ static void draw_histogram(FILE *svg, const struct layout *layout, double y)
 {
 	u64 most = 0;
 
-	svg_heading(svg, CHART_LEFT - 88, y, layout->holes ? "Free bytes by size of hole" : "No holes");
+	svg_heading(svg, CHART_LEFT - 88, y,
+		    layout->holes ? "Free bytes by size of hole" : "No holes");
 	for (unsigned int order = 0; order < HOLE_ORDERS; order++)
 		most = max(most, layout->hole_sizes[order].bytes);
 	for (unsigned int order = 0; order < HOLE_ORDERS; order++) {
-		u64 count = layout->hole_sizes[order].count, bytes = layout->hole_sizes[order].bytes;
+		u64 count = layout->hole_sizes[order].count;
+		u64 bytes = layout->hole_sizes[order].bytes;
 		double width;
 
 		if (!bytes)

@@ -26,7 +26,8 @@ static int run_create(int argc, char **argv)
 	struct tagheap *heap;
 
 	if (limit > TAGHEAP_MAX_LIMIT)
-		usage_error("--limit may be at most %llu bytes, just under 64 GiB", TAGHEAP_MAX_LIMIT);
+		usage_error("--limit may be at most %llu bytes, just under 64 GiB",
+			    TAGHEAP_MAX_LIMIT);
 	if (minimum > (limit ?: TAGHEAP_DEFAULT_LIMIT))
 		usage_error("--minimum is above the limit of %s",
 			    format_bytes(limit ?: TAGHEAP_DEFAULT_LIMIT).text);
@@ -57,12 +58,13 @@ static const struct command create_command = {
 	.least = 1,
 	.most = 1,
 	.summary = "make a named heap, which lasts until it is unlinked",
-	.details = "The name is private to your user. The heap's memory is charged to your cgroup.\n",
+	.details = "The name is private to your user, and the memory is charged to your cgroup.\n",
 	.examples =
 		"  tagheap create frames --limit 64M\n"
 		"  tagheap create dma --contiguous --minimum 4M --limit 4M\n",
 	.run = run_create,
 };
+
 REGISTER_COMMAND(create_command);
 
 static int run_list(int argc, char **argv)
@@ -108,11 +110,13 @@ static const struct command list_command = {
 		"  tagheap list --json | jq -r .name\n",
 	.run = run_list,
 };
+
 REGISTER_COMMAND(list_command);
 
 static int run_unlink(int argc, char **argv)
 {
-	struct tagheap_list heap = find_heap(*parse_options(argc, argv, (struct option_spec[1]){}));
+	const struct option_spec options[] = { {} };
+	struct tagheap_list heap = find_heap(*parse_options(argc, argv, options));
 
 	if (heap.out_flags & TAGHEAP_KERNEL)
 		die("%s is a driver's, and goes with that driver", heap_title(&heap).text);
@@ -135,4 +139,5 @@ static const struct command unlink_command = {
 	.examples = "  tagheap unlink frames\n",
 	.run = run_unlink,
 };
+
 REGISTER_COMMAND(unlink_command);

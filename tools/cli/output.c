@@ -192,7 +192,9 @@ static bool takes_escapes(int fd)
 
 bool use_colour(void)
 {
-	return !*(getenv("NO_COLOR") ?: "") && takes_escapes(STDOUT_FILENO);
+	const char *no_color = getenv("NO_COLOR") ?: "";
+
+	return !no_color[0] && takes_escapes(STDOUT_FILENO);
 }
 
 const char *colour(enum colour which)
@@ -259,7 +261,8 @@ static void *tick(void *what)
 void progress_begin(const char *what)
 {
 	sem_init(&ticker_stop, false, 0);
-	ticking = takes_escapes(STDERR_FILENO) && !pthread_create(&ticker, NULL, tick, (void *)what);
+	ticking = takes_escapes(STDERR_FILENO) &&
+		  !pthread_create(&ticker, NULL, tick, (void *)what);
 }
 
 void progress_end(void)

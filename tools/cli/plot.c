@@ -80,7 +80,7 @@ static void draw_panel(FILE *svg, double top, const struct plot *plot)
 		fprintf(svg, "' fill='none' stroke='#%06x' stroke-width='%.1f'/>\n", svg_hue(i),
 			1.5 * (plot->nr_curves - i));
 		svg_key(svg, AXIS_LEFT + 110 + 220 * i, key_line, svg_hue(i),
-			format_label("footprint, %s: %.1f%%", curve->policy,
+			format_label("%s: %.1f%% utilized", curve->policy,
 				     100 * curve->utilization).text);
 	}
 }
@@ -96,8 +96,7 @@ void write_plots(const char *path, const struct plot *plots, size_t count)
 		return;
 
 	svg = svg_open(path, height, "Live bytes against footprint",
-		       "Footprint is the highest offset used so far, plus bookkeeping. "
-		       "Each percentage is a utilization: peak over peak.");
+		       "Each line is a footprint: the highest offset used so far, plus bookkeeping.");
 	for (size_t i = 0; i < count; i++) {
 		if (plots[i].nr_curves) {
 			draw_panel(svg, top, &plots[i]);

@@ -243,4 +243,5 @@ static const struct command record_command = {
 		"  tagheap replay --native sort.rep\n",
 	.run = run_record,
 };
+
 REGISTER_COMMAND(record_command);

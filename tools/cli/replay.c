@@ -261,7 +261,7 @@ static int run_replay(int argc, char **argv)
 {
 	struct settings settings = { .limit = TAGHEAP_MAX_LIMIT };
 	const struct option_spec options[] = {
-		OPT_FLAG('n', "native", &settings.native, "run in this process, without the module"),
+		OPT_FLAG('n', "native", &settings.native, "run in this process, with no module"),
 		OPT_CHOICE('p', "policy", "P", &settings.policy, policies,
 			   "segregated (the default), explicit, implicit or all"),
 		OPT_SIZE('l', "limit", &settings.limit, "let the heap grow no larger"),
@@ -313,4 +313,5 @@ static const struct command replay_command = {
 		"  tagheap replay --native --policy all --svg cc1.svg cc1.rep\n",
 	.run = run_replay,
 };
+
 REGISTER_COMMAND(replay_command);

@@ -16,9 +16,10 @@ static void set_rate(const struct interval *interval, struct json_object *row,
 		     const struct json_object *was, const char *rate, const char *figure)
 {
 	double change = get_real(row, figure) - get_real(was, figure);
+	double seconds = (interval->now->ns - interval->before->ns) / 1e9;
 
 	if (interval->before->tables)
-		set_signed(row, rate, llround(change * 1e9 / (interval->now->ns - interval->before->ns)));
+		set_signed(row, rate, llround(change / seconds));
 }
 
 /* Returns the row as it was before, or NULL if it is new, and so has grown from nothing. */

@@ -21,6 +21,11 @@ static struct label bytes_at(const struct json_object *object, const char *key)
 	return format_bytes(get_number(object, key));
 }
 
+static struct label counted_at(const struct json_object *object, const char *key, const char *noun)
+{
+	return format_counted(get_number(object, key), noun);
+}
+
 static double share_of(const struct json_object *report, uint64_t bytes)
 {
 	return (double)bytes / (get_number(report, "capacity") ?: 1);
@@ -82,19 +87,19 @@ static void print_figures(const struct json_object *report, const struct tagheap
 	       escaped(get_text(report, "user")).text,
 	       format_counted(heap->out_clients, "client").text);
 	print_part(report, "used",
-		   format_label("in %s", format_counted(get_number(report, "blocks"), "block").text));
+		   format_label("in %s", counted_at(report, "blocks", "block").text));
 	print_part(report, "free",
 		   format_label("in %s; largest %s; fragmentation %.1f%%",
-				format_counted(get_number(report, "holes"), "hole").text,
+				counted_at(report, "holes", "hole").text,
 				bytes_at(report, "largest_free").text,
 				100 * get_real(report, "fragmentation")));
 	print_part(report, "overhead", format_label("unused parts of slabs, and padding"));
-	printf("  %-8s  %9s  %6s  of a limit of %s\n", "capacity", bytes_at(report, "capacity").text,
-	       "", bytes_at(report, "limit").text);
+	printf("  %-8s  %9s  %6s  of a limit of %s\n", "capacity",
+	       bytes_at(report, "capacity").text, "", bytes_at(report, "limit").text);
 	if (get_number(report, "objects"))
 		printf("  %-8s  %9s  %6s  in %s, %s pinned; their tables take %s\n", "objects",
 		       bytes_at(report, "object_bytes").text, "",
-		       format_counted(get_number(report, "objects"), "object").text,
+		       counted_at(report, "objects", "object").text,
 		       format_count(get_number(report, "pinned_objects")).text,
 		       bytes_at(report, "object_tables").text);
 }
@@ -149,12 +154,12 @@ static void print_verdict(const struct json_object *report)
 		return;
 	}
 	printf("\n%s%s refused. The cause of the latest was %s:\n%s.%s\n", colour(COLOUR_RED),
-	       format_counted(get_number(report, "refusals"), "request").text, cause->name,
+	       counted_at(report, "refusals", "request").text, cause->name,
 	       cause->meaning, colour(COLOUR_RESET));
 	if (largest && get_number(largest, "held"))
 		printf("%s holds the most: %.1f%% of the heap, in %s.\n",
 		       escaped(get_text(largest, "owner")).text, 100 * get_real(largest, "share"),
-		       format_counted(get_number(largest, "blocks"), "block").text);
+		       counted_at(largest, "blocks", "block").text);
 	if (overhead > get_number(report, "used") && overhead > get_number(report, "free"))
 		printf("Few small blocks keep many slabs, and %s in those serves no other size.\n",
 		       format_bytes(overhead).text);
@@ -251,4 +256,5 @@ static const struct command status_command = {
 		"  tagheap status frames --json | jq '.holders[0].owner'\n",
 	.run = run_status,
 };
+
 REGISTER_COMMAND(status_command);

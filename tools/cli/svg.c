@@ -65,7 +65,8 @@ void svg_text(FILE *svg, double x, double y, enum svg_anchor anchor, uint32_t rg
 void svg_heading(FILE *svg, double x, double y, const char *text)
 {
 	fputs("<g font-weight='bold'>", svg);
-	svg_text(svg, x, y, SVG_START, SVG_INK, shortened(escaped(text).text, HEADING_COLUMNS).text);
+	svg_text(svg, x, y, SVG_START, SVG_INK,
+		 shortened(escaped(text).text, HEADING_COLUMNS).text);
 	fputs("</g>\n", svg);
 }
 

@@ -252,4 +252,5 @@ static const struct command top_command = {
 		"  tagheap top frames --batch --sort growth --delay 10\n",
 	.run = run_top,
 };
+
 REGISTER_COMMAND(top_command);

@@ -11,6 +11,7 @@
 
 #define HEADER_NUMBERS	4
 #define MAX_WORDS	4
+#define NUMBER_STARTS	"0123456789+-"
 
 struct block {
 	uint64_t size;
@@ -24,6 +25,7 @@ struct reader {
 	const char *path;
 	uint32_t line;
 	bool after_cr;
+	bool begun;		/* an earlier line had words */
 	char text[TRACE_MAX_LINE + 1];
 	char *words[MAX_WORDS];
 	unsigned int nr_words;
@@ -50,19 +52,21 @@ static __attribute__((format(printf, 2, 3))) int fail(struct reader *r, const ch
 }
 
 /* Make room for one more in an array that doubles at each power of two. */
-#define make_room(array, used) ({						\
-	size_t used_ = (used);							\
-	typeof(&(array)) array_ = &(array);					\
-	void *new_ = used_ & (used_ - 1) ? *array_ :				\
-		     reallocarray(*array_, 2 * used_ ?: 1, sizeof(**array_));	\
-	*array_ = new_ ?: *array_;						\
-	!!new_;									\
-})
+static bool make_room(void *array_address, size_t used, size_t each)
+{
+	void *array;
+
+	if (used & (used - 1))
+		return true;
+	memcpy(&array, array_address, sizeof(array));
+	array = reallocarray(array, 2 * used ?: 1, each);
+	return array && memcpy(array_address, &array, sizeof(array));
+}
 
 static bool new_block(struct reader *r, uint32_t *id)
 {
 	if (r->spare == NO_ID) {
-		if (!make_room(r->blocks, r->trace->ids))
+		if (!make_room(&r->blocks, r->trace->ids, sizeof(*r->blocks)))
 			return false;
 		*id = r->trace->ids++;
 	} else {
@@ -77,7 +81,8 @@ static int append(struct reader *r, struct trace_op op)
 {
 	struct trace *trace = r->trace;
 
-	if (!make_room(trace->ops, trace->total) || !make_room(trace->lines, trace->total))
+	if (!make_room(&trace->ops, trace->total, sizeof(*trace->ops)) ||
+	    !make_room(&trace->lines, trace->total, sizeof(*trace->lines)))
 		return fail(r, "out of memory");
 	trace->lines[trace->total] = r->line;
 	trace->ops[trace->total++] = op;
@@ -125,7 +130,7 @@ static int apply(struct reader *r, uint64_t key, struct trace_op op)
 	return append(r, op);
 }
 
-static int number(struct reader *r, unsigned int index, const char *what, uint64_t *value)
+static int get_word(struct reader *r, unsigned int index, const char *what, uint64_t *value)
 {
 	const char *word;
 
@@ -154,8 +159,9 @@ static int parse_op(struct reader *r, enum trace_kind kind, unsigned int most_wo
 		r->trace->null_frees++;
 		return 0;
 	}
-	if (number(r, 1, "id", &key) || (kind != TRACE_FREE && number(r, 2, "size", &op.size)) ||
-	    (r->nr_words == 4 && number(r, 3, "alignment", &align)))
+	if (get_word(r, 1, "id", &key) ||
+	    (kind != TRACE_FREE && get_word(r, 2, "size", &op.size)) ||
+	    (r->nr_words == 4 && get_word(r, 3, "alignment", &align)))
 		return -1;
 	if (!align || align & (align - 1))
 		return fail(r, "the alignment %" PRIu64 " is not a power of two", align);
@@ -176,10 +182,23 @@ static int parse_header(struct reader *r)
 	return 0;
 }
 
+/* Only a first line can be, and not if it may be an operation that is misspelt. */
+static bool is_title(const struct reader *r)
+{
+	if (r->begun)
+		return false;
+	for (unsigned int i = 0; i < r->nr_words && i < 3; i++)
+		if (strchr(NUMBER_STARTS, r->words[i][0]))
+			return false;
+	return r->nr_words > 1 || r->words[0][1];
+}
+
 static int parse_line(struct reader *r)
 {
 	const char *word = r->words[0];
 
+	if (is_title(r))
+		return 0;
 	switch (word[1] ? 0 : word[0]) {
 	case 'a':
 	case 'A':
@@ -191,9 +210,9 @@ static int parse_line(struct reader *r)
 	case 'F':
 		return parse_op(r, TRACE_FREE, 2);
 	}
-	if (strchr("0123456789+-", word[0]))
+	if (strchr(NUMBER_STARTS, word[0]))
 		return parse_header(r);
-	return fail(r, "'%s' is not a, r or f; a title or comment must start with #", word);
+	return fail(r, "'%s' is not a, r or f; a comment must start with #", word);
 }
 
 /* Split the next line into words. Returns 1, 0 after the last, or -1. */
@@ -213,7 +232,7 @@ static int read_line(struct reader *r)
 	for (r->nr_words = 0; c != '\n' && c != '\r' && c != EOF; c = getc_unlocked(r->file)) {
 		if (!c)
 			return fail(r, "a NUL byte: this is compressed, UTF-16 or not a trace");
-		comment |= c == '#';
+		comment |= c == '#' || (!in_word && r->nr_words == MAX_WORDS && is_title(r));
 		if (comment || c == ' ' || c == '\t') {
 			length += in_word;
 			in_word = false;
@@ -222,7 +241,7 @@ static int read_line(struct reader *r)
 		if (length >= TRACE_MAX_LINE)
 			return fail(r, "the line is longer than %d bytes", TRACE_MAX_LINE);
 		if (!in_word && r->nr_words == MAX_WORDS)
-			return fail(r, "too many words; a title or comment must start with #");
+			return fail(r, "too many words; a comment must start with #");
 		if (!in_word)
 			r->words[r->nr_words++] = r->text + length;
 		in_word = true;
@@ -242,13 +261,11 @@ static int read_line(struct reader *r)
 
 static int read_all(struct reader *r)
 {
-	int more;
-
-	while ((more = read_line(r)) > 0 && !ferror_unlocked(r->file))
-		if (r->nr_words && parse_line(r))
+	for (int more = read_line(r); more && !ferror_unlocked(r->file); more = read_line(r)) {
+		if (more < 0 || (r->nr_words && parse_line(r)))
 			return -1;
-	if (more < 0)
-		return -1;
+		r->begun |= r->nr_words;
+	}
 
 	r->line = 0;
 	if (ferror(r->file))

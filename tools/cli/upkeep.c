@@ -60,7 +60,7 @@ static int run_upkeep(int argc, char **argv, uint32_t flags, work_t work)
 	return EXIT_SUCCESS;
 }
 
-static struct label check(struct tagheap *heap, struct json_object *report)
+static struct label do_check(struct tagheap *heap, struct json_object *report)
 {
 	if (tagheap_check(heap))
 		die_of_library();
@@ -68,7 +68,7 @@ static struct label check(struct tagheap *heap, struct json_object *report)
 	return format_label("every invariant holds");
 }
 
-static struct label trim(struct tagheap *heap, struct json_object *report)
+static struct label do_trim(struct tagheap *heap, struct json_object *report)
 {
 	int64_t trimmed = tagheap_trim(heap);
 
@@ -78,7 +78,7 @@ static struct label trim(struct tagheap *heap, struct json_object *report)
 	return format_label("gave %s back to the system", format_bytes(trimmed).text);
 }
 
-static struct label collect(struct tagheap *heap, struct json_object *report)
+static struct label do_collect(struct tagheap *heap, struct json_object *report)
 {
 	struct tagheap_collect call = { .size = sizeof(call) };
 
@@ -90,7 +90,7 @@ static struct label collect(struct tagheap *heap, struct json_object *report)
 			    format_bytes(call.out_bytes).text);
 }
 
-static struct label compact(struct tagheap *heap, struct json_object *report)
+static struct label do_compact(struct tagheap *heap, struct json_object *report)
 {
 	struct tagheap_compact call = { .size = sizeof(call) };
 
@@ -105,7 +105,7 @@ static struct label compact(struct tagheap *heap, struct json_object *report)
 #define UPKEEP_COMMAND(work, flags, what, more)					\
 	static int run_##work(int argc, char **argv)				\
 	{									\
-		return run_upkeep(argc, argv, flags, work);			\
+		return run_upkeep(argc, argv, flags, do_##work);		\
 	}									\
 	static const struct command work##_command = {				\
 		.name = #work,							\

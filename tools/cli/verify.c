@@ -111,7 +111,7 @@ static bool claim(struct verifier *verifier, const struct live_block *block, uin
 	return fail(verifier, "the block at 0x%" PRIx64 " %s", block->offset, fault);
 }
 
-static bool refused(struct verifier *verifier, const struct trace_op *op, int err)
+static bool explain(struct verifier *verifier, const struct trace_op *op, int err)
 {
 	struct tagheap_stats stats = verifier->allocator->stats(verifier->allocator);
 
@@ -145,7 +145,7 @@ bool verifier_step(struct verifier *verifier, const struct trace_op *op)
 		return false;
 	err = verifier->allocator->step(verifier->allocator, op, &block->offset);
 	if (err)
-		return refused(verifier, op, err);
+		return explain(verifier, op, err);
 
 	if (op->kind == TRACE_ALLOC) {
 		block->seed = ++verifier->serial * 0x9e3779b97f4a7c15ULL;

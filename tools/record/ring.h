@@ -26,9 +26,9 @@ struct ring {
 	pid_t recorder;
 	pid_t program;
 	int exec_error;
-	_Atomic uint64_t written __attribute__((aligned(64)));
-	_Atomic uint64_t read __attribute__((aligned(64)));
-	struct event events[RING_EVENTS] __attribute__((aligned(64)));
+	atomic_ullong written;
+	struct event events[RING_EVENTS];
+	atomic_ullong read;
 };
 
 #endif /* _TAGHEAP_RING_H */
