@@ -5,7 +5,8 @@
 
 #include "idmap.h"
 
-#define FIRST_ORDER 10
+#define FIRST_ORDER	10
+#define NEIGHBOURS	8
 
 struct idmap_entry {
 	uint64_t key;
@@ -18,9 +19,10 @@ static size_t width(const struct idmap *map)
 	return map->entries ? (size_t)1 << map->order : 0;
 }
 
+/* Consecutive keys, as most traces have, share cache lines. */
 static size_t home(const struct idmap *map, uint64_t key)
 {
-	return key * 0x9e3779b97f4a7c15ULL >> (64 - map->order);
+	return (key / NEIGHBOURS * 0x9e3779b97f4a7c15ULL >> (64 - map->order)) ^ key % NEIGHBOURS;
 }
 
 /* Where @key is, or would go. */

@@ -261,10 +261,13 @@ static int read_line(struct reader *r)
 
 static int read_all(struct reader *r)
 {
-	for (int more = read_line(r); more && !ferror_unlocked(r->file); more = read_line(r)) {
+	for (;; r->begun |= r->nr_words) {
+		int more = read_line(r);
+
+		if (!more || ferror_unlocked(r->file))
+			break;
 		if (more < 0 || (r->nr_words && parse_line(r)))
 			return -1;
-		r->begun |= r->nr_words;
 	}
 
 	r->line = 0;
@@ -273,10 +276,12 @@ static int read_all(struct reader *r)
 	if (!r->trace->count && !r->trace->null_frees)
 		return fail(r, "the trace has no operations");
 
-	for (uint32_t id = 0; id < r->trace->ids; id++)
-		if (r->blocks[id].live &&
-		    append(r, (struct trace_op){ .id = id, .kind = TRACE_FREE }))
+	for (uint32_t id = 0; id < r->trace->ids; id++) {
+		struct trace_op op = { .id = id, .kind = TRACE_FREE };
+
+		if (r->blocks[id].live && append(r, op))
 			return -1;
+	}
 	return 0;
 }
 
