@@ -9,24 +9,26 @@
  *
  * There is no mark stack. Grey is a bit, and groups with such bits wait in a queue
  * that is linked through them. While one waits, more of its objects turn grey, and
- * they are then scanned in address order.
+ * they are then scanned in address order. Where the graph is local, the marker
+ * skips the queue and streams through neighbouring groups.
  */
 #include "roots.h"
 
-#define FAR_BATCH 48
+#define QUEUE_END	1			/* is no group's first index */
+#define EVERY_OTHER	0x5555555555555555ULL	/* record, which touches most cache lines */
 
 static __always_inline void shade(struct th_objects *objects, u32 index)
 {
 	struct th_group *group = th_group(&objects->records, index);
-	u64 white = th_index_bit(index) & ~group->marked, grey = group->grey;
+	u64 white = th_index_bit(index) & ~group->marked;
 
 	/* Whether it was white cannot be predicted, so nothing branches on that alone. */
 	group->marked |= white;
-	group->grey = grey | white;
-	if (unlikely((grey ? 0 : white) != 0)) {
+	group->grey |= white;
+	if (unlikely(!group->next) && white) {
 		*objects->collector.last = round_down(index, TH_GROUP);
 		objects->collector.last = &group->next;
-		group->next = 0;
+		group->next = QUEUE_END;
 	}
 }
 
@@ -37,54 +39,74 @@ void th_shade(struct th_objects *objects, u32 index)
 		shade(objects, index);
 }
 
-static void dequeue(struct th_collector *collector, const struct th_group *group)
+static u32 dequeue(struct th_objects *objects)
 {
-	collector->first = group->next;
+	struct th_collector *collector = &objects->collector;
+	u32 first = collector->first;
+	struct th_group *group = th_group(&objects->records, first);
+
+	collector->first = group->next & ~QUEUE_END;
 	if (!collector->first)
 		collector->last = &collector->first;
+	group->next = 0;
+	return first;
 }
 
 /*
- * Scan the grey objects of the group at @base, and those in it that they lead to.
- * No branch depends on a reference: one into the group sets a bit, and the others
- * are put by, to be shaded together.
+ * Scan the slots of the object at @index. Returns the objects of its own group that
+ * they lead to, and shades the others. A null counts as a reference to itself, so
+ * if all stay in the group, there is no store and no branch that depends on them.
  */
+static __always_inline u64 scan_object(struct th_objects *objects, u32 index, const u32 *slot,
+				       u32 slots)
+{
+	u32 differences = 0;
+	u64 near = 0;
+
+	for (u32 i = 0; i < slots; i++) {
+		u32 target = slot[i] ?: index;
+
+		OPTIMIZER_HIDE_VAR(target);
+		differences |= target ^ index;
+		near |= th_index_bit(target);
+	}
+	if (differences < TH_GROUP)
+		return near;
+
+	near = 0;
+	for (u32 i = 0; i < slots; i++) {
+		if ((slot[i] ^ index) < TH_GROUP)
+			near |= th_index_bit(slot[i]);
+		else if (slot[i])
+			shade(objects, slot[i]);
+	}
+	return near;
+}
+
+/* Scan a group's grey objects, and those in it that they lead to. Returns how many. */
 static __always_inline int scan_group(struct th_objects *objects, struct th_group *group,
 				      struct th_object base, u64 grey, u32 slots)
 {
 	const void *words = base.record->words;
 	size_t stride = base.leaf->stride;
-	u64 marked = group->marked, near = 0;
-	u32 far[FAR_BATCH + TH_INLINE_SLOTS];
-	size_t fars = 0;
-	int scanned = hweight64(grey) - hweight64(marked);
+	int scanned = 0;
 
 	do {
+		u64 near = 0;
+
 		do {
-			const u32 *slot = words + __ffs64(grey) * stride;
+			size_t place = __ffs64(grey);
 
-			for (u32 i = 0; i < slots; i++) {
-				u32 index = slot[i];
-				u64 inside = (index ^ base.index) < TH_GROUP;
-
-				near |= inside << index % TH_GROUP;
-				far[fars] = index;
-				fars += (index != 0) - inside;
-			}
-			if (unlikely(fars >= FAR_BATCH))
-				while (fars)
-					shade(objects, far[--fars]);
+			near |= scan_object(objects, base.index + place, words + place * stride,
+					    slots);
+			scanned++;
 			grey &= grey - 1;
 		} while (grey);
 
-		grey = near & ~marked;
-		marked |= grey;
+		grey = near & ~group->marked;
+		group->marked |= grey;
 	} while (grey);
-
-	group->marked = marked;
-	while (fars)
-		shade(objects, far[--fars]);
-	return (scanned + hweight64(marked)) * (TH_COST_WORD + slots * TH_COST_SLOT);
+	return scanned;
 }
 
 static int scan_wide(struct th_objects *objects)
@@ -104,28 +126,81 @@ static int scan_wide(struct th_objects *objects)
 	return TH_STEP_SLOTS * 2 * TH_COST_SLOT;
 }
 
+/* The nearest group with records, @step indices at a time from @first; or 0. */
+static u32 neighbour(const struct th_records *records, u32 first, int step)
+{
+	for (unsigned int i = 0; i < TH_PLACES / TH_GROUP; i++) {
+		first += step;
+		if (first >= records->end)
+			break;
+		if (th_group(records, first)->used)
+			return first;
+	}
+	return 0;
+}
+
+/* Have some records of a group fetched, guessing their @stride so as not to wait for it. */
+static void fetch(const struct th_records *records, u32 first, size_t stride, u64 which)
+{
+	const struct th_leaf *leaf = th_table_leaf(&records->leaves, first >> TH_PLACE_SHIFT);
+
+	for (; which; which &= which - 1)
+		prefetch(leaf->records + (first % TH_PLACES + __ffs64(which)) * stride +
+			 sizeof(struct th_record));
+}
+
+/* If a neighbour in that direction has grey objects, go there next. */
+static bool go_next_door(struct th_objects *objects, u32 first, int step, size_t stride)
+{
+	const struct th_records *records = &objects->records;
+	u32 next = neighbour(records, first, step);
+
+	if (!next || !th_group(records, next)->grey)
+		return false;
+	objects->collector.next_door = next;
+	next = neighbour(records, next, step);
+	if (next)
+		fetch(records, next, stride, th_group(records, next)->used & EVERY_OTHER);
+	return true;
+}
+
 static int mark_step(struct th_objects *objects)
 {
 	struct th_collector *collector = &objects->collector;
-	struct th_group *group = th_group(&objects->records, collector->first);
+	const struct th_records *records = &objects->records;
+	bool queued = !collector->next_door;
+	u32 first = queued ? dequeue(objects) : collector->next_door, slots, scanned;
+	struct th_group *group = th_group(records, first);
 	u64 grey = group->grey & group->used;
-	struct th_object base = {};
+	struct th_object base;
 
-	if (grey)
-		base = th_object(&objects->records, collector->first);
-
-	/* Wide objects go one at a time, and their group stays first meanwhile. */
-	group->grey = grey && th_object_wide(base) ? grey & (grey - 1) : 0;
-	if (!group->grey)
-		dequeue(collector, group);
+	collector->next_door = 0;
+	group->grey = 0;
 	if (!grey)
-		return TH_COST_SLOT;
-	if (th_object_wide(base)) {
-		collector->wide = base.index + __ffs64(grey);
+		return 2 * TH_COST_SLOT;
+
+	base = th_object(records, first);
+	slots = base.leaf->slots;
+	if (slots == TH_WIDE) {
+		group->grey = grey & (grey - 1);
+		collector->next_door = first;
+		collector->wide = first + __ffs64(grey);
 		collector->at = 0;
-		return TH_COST_SLOT;
+		return 2 * TH_COST_SLOT;
 	}
-	return 2 * TH_COST_SLOT + scan_group(objects, group, base, grey, base.leaf->slots);
+
+	if (queued && collector->first) {
+		const struct th_group *next = th_group(records, collector->first);
+
+		fetch(records, collector->first, base.leaf->stride, next->grey & next->used);
+	}
+	scanned = slots == 2 ? scan_group(objects, group, base, grey, 2) :
+			       scan_group(objects, group, base, grey, slots);
+
+	/* Objects that refer to each other were made together, so the graph likely goes on. */
+	if (scanned > hweight64(grey) && !go_next_door(objects, first, TH_GROUP, base.leaf->stride))
+		go_next_door(objects, first, -TH_GROUP, base.leaf->stride);
+	return 16 * TH_COST_SLOT + scanned * (TH_COST_SLOT + slots * TH_COST_SLOT);
 }
 
 static void enter(struct th_collector *collector, enum th_gc_phase phase)
@@ -143,7 +218,7 @@ static void mark(struct th_objects *objects, int *budget)
 	do {
 		if (collector->wide) {
 			left -= scan_wide(objects);
-		} else if (collector->first) {
+		} else if (collector->next_door || collector->first) {
 			left -= mark_step(objects);
 		} else {
 			enter(collector, TH_GC_SWEEP);

@@ -81,7 +81,8 @@ enum th_gc_phase {
  *	that, another cycle would find nothing.
  * @at: an index, a place on @stack or a slot of @wide
  * @wide: the wide object that is being scanned, or 0
- * @first: the first index of the first group with grey objects, or 0
+ * @next_door: a group that goes before the queue, or 0
+ * @first: the queue of groups that may have grey objects, or 0
  * @last: where the next such group is linked
  * @stack: the link of the stack that is being scanned
  * @cycles: how many have finished
@@ -92,6 +93,7 @@ struct th_collector {
 	bool suspect;
 	u32 at;
 	u32 wide;
+	u32 next_door;
 	u32 first;
 	u32 *last;
 	struct list_head *stack;

@@ -19,6 +19,7 @@
 #include <linux/bitmap.h>
 #include <linux/nospec.h>
 #include <linux/overflow.h>
+#include <linux/prefetch.h>
 #include <uapi/linux/tagheap_objects.h>
 #else
 #include <linux/tagheap_objects.h>
@@ -118,7 +119,7 @@ struct th_leaf {
  * @marked: the objects that this cycle has reached
  * @grey: those of them whose slots it has yet to scan
  * @used: the indices that have a record
- * @next: while @grey is not 0, the first index of the next such group, or 0
+ * @next: the next group in the collector's queue, by its first index; 0 if not queued
  * @generation: the latest that was given out here
  */
 struct th_group {

@@ -115,6 +115,7 @@ static inline void list_move(struct list_head *entry, struct list_head *head)
 	list_add(entry, head);
 }
 
+#define prefetch			__builtin_prefetch
 #define check_mul_overflow		__builtin_mul_overflow
 #define array_index_nospec(index, size)	(index)
 
