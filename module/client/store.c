@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A store keeps a user heap's pages in the page cache of a private inode, dirty
+ * and unevictable as ramfs does. That is what makes futexes, pins, O_DIRECT and
+ * cgroup charging work on them as on any shared memory.
+ *
+ * The functions that touch contents hold a reference to each page, and skip one
+ * that has been trimmed. So they need no lock, and do not sleep.
+ */
+#include <linux/highmem.h>
+#include <linux/module.h>
+#include <linux/mount.h>
+#include <linux/pagemap.h>
+#include <linux/pseudo_fs.h>
+#include <linux/file.h>
+#include <linux/fs_context.h>
+
+#include "heap/frames.h"
+#include "heap/heap.h"
+#include "store.h"
+
+#define TAGHEAP_MAGIC 0x74616768	/* "tagh" */
+
+static struct vfsmount *store_mount;
+static int store_count;
+
+static int init_fs_context(struct fs_context *fc)
+{
+	fc->s_iflags |= SB_I_NOEXEC;
+	return init_pseudo(fc, TAGHEAP_MAGIC) ? 0 : -ENOMEM;
+}
+
+static struct file_system_type store_fs = {
+	.name = "tagheap",
+	.owner = THIS_MODULE,
+	.init_fs_context = init_fs_context,
+	.kill_sb = kill_anon_super,
+};
+
+/* Ranges must stay physically contiguous. */
+static int refuse_migration(struct address_space *mapping, struct folio *to, struct folio *from,
+			    enum migrate_mode mode)
+{
+	return -EBUSY;
+}
+
+static const struct address_space_operations store_aops = {
+	.dirty_folio = noop_dirty_folio,
+	.migrate_folio = refuse_migration,
+};
+
+/* Returns an empty store for the offsets below @span, or an ERR_PTR(). */
+struct inode *th_store_create(u64 span)
+{
+	int err = simple_pin_fs(&store_fs, &store_mount, &store_count);
+	struct inode *store;
+
+	if (err)
+		return ERR_PTR(err);
+	store = alloc_anon_inode(store_mount->mnt_sb);
+	if (IS_ERR(store)) {
+		simple_release_fs(&store_mount, &store_count);
+		return store;
+	}
+
+	/* Only a regular file can be truncated or have holes punched in it. */
+	store->i_mode &= ~S_IFMT;
+	store->i_mapping->a_ops = &store_aops;
+	mapping_set_unevictable(store->i_mapping);
+	i_size_write(store, span);
+	return store;
+}
+
+void th_store_destroy(struct inode *store)
+{
+	iput(store);
+	simple_release_fs(&store_mount, &store_count);
+}
+
+/* Returns a new file on @store, or an ERR_PTR(). */
+struct file *th_store_open(struct inode *store, int flags, const struct file_operations *fops)
+{
+	struct file *file;
+
+	/* The file takes over both references. */
+	ihold(store);
+	__module_get(fops->owner);
+	file = alloc_file_pseudo(store, store_mount, "tagheap", flags | O_LARGEFILE, fops);
+	if (IS_ERR(file)) {
+		module_put(fops->owner);
+		iput(store);
+	}
+	return file;
+}
+
+/* Take over zeroed frames, charging the active cgroup. Returns 0 or -ENOMEM. */
+int th_store_add(struct inode *store, u64 offset, unsigned long pfn, unsigned long pages)
+{
+	for (unsigned long i = 0; i < pages; i++) {
+		struct folio *folio = pfn_folio(pfn + i);
+		int err;
+
+		__folio_mark_uptodate(folio);
+		folio_set_dirty(folio);
+		err = filemap_add_folio(store->i_mapping, folio, (offset >> PAGE_SHIFT) + i,
+					TH_GFP_USER & ~__GFP_ACCOUNT);
+		if (err) {
+			th_frames_put(pfn + i, pages - i);
+			return err;
+		}
+		folio_unlock(folio);
+		folio_put(folio);
+		cond_resched();
+	}
+	return 0;
+}
+
+/* A page that somebody has pinned lives on by itself, and never comes back to the heap. */
+void th_store_remove(struct inode *store, u64 offset, u64 bytes)
+{
+	unmap_mapping_range(store->i_mapping, offset, bytes, true);
+	truncate_inode_pages_range(store->i_mapping, offset, offset + bytes - 1);
+}
+
+/* The page that has @offset, with a reference, or NULL. */
+struct page *th_store_get_page(struct inode *store, u64 offset)
+{
+	struct folio *folio = filemap_get_folio(store->i_mapping, offset >> PAGE_SHIFT);
+
+	return IS_ERR_OR_NULL(folio) ? NULL : folio_page(folio, 0);
+}
+
+/* How many of @bytes from @offset are in the same page. */
+static size_t in_page(u64 offset, size_t bytes)
+{
+	return min_t(size_t, bytes, PAGE_SIZE - offset_in_page(offset));
+}
+
+void th_store_read(struct inode *store, u64 offset, void *buffer, size_t bytes)
+{
+	for (size_t done = 0, part; done < bytes; done += part) {
+		struct page *page = th_store_get_page(store, offset + done);
+
+		part = in_page(offset + done, bytes - done);
+		if (page) {
+			memcpy_from_page(buffer + done, page, offset_in_page(offset + done), part);
+			put_page(page);
+		} else {
+			memset(buffer + done, 0, part);
+		}
+	}
+}
+
+/* With no @buffer, this writes zeroes. */
+void th_store_write(struct inode *store, u64 offset, const void *buffer, size_t bytes)
+{
+	for (size_t done = 0, part; done < bytes; done += part) {
+		struct page *page = th_store_get_page(store, offset + done);
+		void *to;
+
+		part = in_page(offset + done, bytes - done);
+		if (!page)
+			continue;
+		to = kmap_local_page(page) + offset_in_page(offset + done);
+		if (buffer)
+			memmove(to, buffer + done, part);
+		else if (part == PAGE_SIZE)
+			clear_page(to);
+		else
+			memset(to, 0, part);
+		kunmap_local(to);
+		flush_dcache_page(page);
+		put_page(page);
+	}
+}
+
+void th_store_zero(struct inode *store, u64 offset, size_t bytes)
+{
+	th_store_write(store, offset, NULL, bytes);
+}
+
+/* The two may overlap if @to is the lower. */
+void th_store_move(struct inode *store, u64 to, u64 from, size_t bytes)
+{
+	for (size_t done = 0, part; done < bytes; done += part) {
+		struct page *page = th_store_get_page(store, from + done);
+		void *source;
+
+		part = in_page(from + done, bytes - done);
+		if (!page)
+			continue;
+		source = kmap_local_page(page);
+		th_store_write(store, to + done, source + offset_in_page(from + done), part);
+		kunmap_local(source);
+		put_page(page);
+	}
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _TAGHEAP_STORE_H
+#define _TAGHEAP_STORE_H
+
+#include <linux/fs.h>
+
+struct inode *th_store_create(u64 span);
+void th_store_destroy(struct inode *store);
+struct file *th_store_open(struct inode *store, int flags, const struct file_operations *fops);
+int th_store_add(struct inode *store, u64 offset, unsigned long pfn, unsigned long pages);
+void th_store_remove(struct inode *store, u64 offset, u64 bytes);
+
+struct page *th_store_get_page(struct inode *store, u64 offset);
+void th_store_read(struct inode *store, u64 offset, void *buffer, size_t bytes);
+void th_store_write(struct inode *store, u64 offset, const void *buffer, size_t bytes);
+void th_store_zero(struct inode *store, u64 offset, size_t bytes);
+void th_store_move(struct inode *store, u64 to, u64 from, size_t bytes);
+
+#endif /* _TAGHEAP_STORE_H */

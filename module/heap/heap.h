@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A heap is a pool with a lock, and with ranges of memory behind its offsets.
+ *
+ * Lock order:
+ *   th_heap.grow_lock
+ *     the heap's lock (th_heap_lock())
+ *
+ * Nothing is allocated, and no user memory is touched, under the heap's lock.
+ * The registry's lock nests in neither.
+ */
+#ifndef _TAGHEAP_HEAP_H
+#define _TAGHEAP_HEAP_H
+
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+#include <linux/uidgid.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "core/alloc.h"
+
+/* For what a user makes us allocate: charged, and failing before the OOM killer wakes. */
+#define TH_GFP_USER	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+#define TH_STEPS	512	/* blocks that a walk looks at in one hold of the lock */
+#define TH_REFUSALS	16
+
+struct th_heap;
+struct th_range;
+
+/**
+ * struct th_heap_ops - what a kind of heap does with its pages
+ * @back: take over @pages frames from @pfn, which go at @offset in @range. On
+ *	failure it puts those that it has not kept. Holds grow_lock.
+ * @unback: let go of all that @back has kept for @range. Holds grow_lock.
+ * @release: free the heap, which has no ranges left
+ */
+struct th_heap_ops {
+	int (*back)(struct th_heap *heap, struct th_range *range, u64 offset, unsigned long pfn,
+		    unsigned long pages);
+	void (*unback)(struct th_heap *heap, struct th_range *range);
+	void (*release)(struct th_heap *heap);
+};
+
+/**
+ * struct th_refusal - a request that failed
+ * @time: when, in ktime_get_ns()
+ * @bytes: its size
+ * @align: its alignment
+ * @largest_free: the largest hole at the time
+ * @free: all the holes
+ * @cause: why
+ * @pid: who asked, in the initial namespace; 0 in an interrupt
+ * @command: its name
+ */
+struct th_refusal {
+	u64 time;
+	u64 bytes;
+	u64 align;
+	u64 largest_free;
+	u64 free;
+	enum tagheap_cause cause;
+	pid_t pid;
+	char command[TASK_COMM_LEN];
+};
+
+/**
+ * struct th_heap - one offset space
+ * @mutex: the lock of a user heap; it covers what is not said to be otherwise
+ * @spinlock: the lock of a kernel heap
+ * @irq_flags: saved by whoever holds @spinlock
+ * @epoch: counts holds of the lock, so a walk can tell whether anyone came between
+ * @flags: TAGHEAP_KERNEL and TAGHEAP_CONTIGUOUS; constant, like the next six
+ * @ops: its kind
+ * @limit: most bytes in @ranges and @tables together
+ * @minimum: trimming leaves this many in @ranges
+ * @span: every range lies below this offset
+ * @memcg: who pays for pages and bookkeeping; NULL in a kernel heap
+ * @created: when, in ktime_get_real_ns()
+ * @grow_lock: serializes growth, trimming and the filling of the pool's tables
+ * @ranges: struct th_range, by offset; changes under both locks, like the next four
+ * @pieces: physically contiguous runs in them
+ * @growths: counts additions to them
+ * @tables: bytes outside the pool that count against @limit
+ * @peak: most of a contiguous heap that was in use before a trim
+ * @trim_work: gives back what has stayed free; only it uses the next two
+ * @trim_free: free bytes at its last run
+ * @trim_epoch: @epoch at that time
+ * @holders: struct th_holder by id. One that is found under the lock stays until unlock.
+ * @next_holder: the id to try next; under the xarray's own lock
+ * @clients: how many of them are clients
+ * @refusals: how many requests were refused
+ * @refused: the latest of them, as a ring
+ * @ref: held by clients, descriptors, exports, a driver and its name
+ * @id: constant; 0 until the registry has given one
+ * @uid: its creator
+ * @peers: in the registry's table of users; under the registry's lock, like the next two
+ * @linked: it can be found by @name, which holds a reference
+ * @name: any text
+ * @debugfs: its directory there
+ * @pool: its blocks and slabs
+ */
+struct th_heap {
+	union {
+		struct mutex mutex;
+		spinlock_t spinlock;	/* IRQ-safe */
+	};
+	unsigned long irq_flags;
+	u64 epoch;
+
+	u32 flags;
+	const struct th_heap_ops *ops;
+	u64 limit;
+	u64 minimum;
+	u64 span;
+	struct mem_cgroup *memcg;
+	u64 created;
+
+	struct mutex grow_lock;		/* taken before the heap's lock */
+	struct list_head ranges;
+	u64 pieces;
+	u64 growths;
+	u64 tables;
+	u64 peak;
+
+	struct delayed_work trim_work;
+	u64 trim_free;
+	u64 trim_epoch;
+
+	struct xarray holders;
+	u32 next_holder;
+	u32 clients;
+
+	u64 refusals;
+	struct th_refusal refused[TH_REFUSALS];
+
+	struct kref ref;
+	u32 id;
+	kuid_t uid;
+	struct hlist_node peers;
+	bool linked;
+	char name[TAGHEAP_NAME_SIZE];
+	struct dentry *debugfs;
+
+	struct th_pool pool;
+};
+
+enum th_stretch_kind {
+	TH_STRETCH_HOLE,
+	TH_STRETCH_BLOCK,
+	TH_STRETCH_SLAB,
+	TH_STRETCH_KINDS,
+};
+
+/* A hole, block or slab, padding included, as th_heap_walk() finds it. */
+struct th_stretch {
+	enum th_stretch_kind kind;
+	u64 offset;
+	u64 bytes;
+};
+
+int th_heap_init(struct th_heap *heap, const struct th_heap_ops *ops,
+		 const struct tagheap_open *settings);
+void th_heap_put(struct th_heap *heap);
+int th_heap_relax(struct th_heap *heap);
+void th_heap_stats(struct th_heap *heap, struct tagheap_stats *stats);
+int th_heap_check(struct th_heap *heap, struct tagheap_check *result);
+int th_heap_walk(struct th_heap *heap, void (*visit)(const struct th_stretch *stretch, void *data),
+		 void *data);
+
+static inline void th_heap_get(struct th_heap *heap)
+{
+	kref_get(&heap->ref);
+}
+
+static inline bool th_heap_is_kernel(const struct th_heap *heap)
+{
+	return heap->flags & TAGHEAP_KERNEL;
+}
+
+static inline u64 th_heap_capacity(const struct th_heap *heap)
+{
+	return th_bytes(heap->pool.blocks.capacity);
+}
+
+static inline u64 th_heap_free(const struct th_heap *heap)
+{
+	return th_bytes(heap->pool.blocks.free);
+}
+
+/* How much more the limit allows. Either lock keeps it from shrinking. */
+static inline u64 th_heap_room(const struct th_heap *heap)
+{
+	return heap->limit - th_heap_capacity(heap) - READ_ONCE(heap->tables);
+}
+
+static __always_inline void th_heap_lock(struct th_heap *heap)
+{
+	if (th_heap_is_kernel(heap)) {
+		unsigned long flags;
+
+		spin_lock_irqsave(&heap->spinlock, flags);
+		/* Sparse cannot follow a lock that only one branch takes. */
+		__release(&heap->spinlock);
+		heap->irq_flags = flags;
+	} else {
+		mutex_lock(&heap->mutex);
+	}
+	heap->epoch++;
+}
+
+/* Returns 0 or -EINTR. */
+static __always_inline int __must_check th_heap_lock_killable(struct th_heap *heap)
+{
+	if (unlikely(th_heap_is_kernel(heap))) {
+		th_heap_lock(heap);
+		return 0;
+	}
+	if (mutex_lock_killable(&heap->mutex))
+		return -EINTR;
+	heap->epoch++;
+	return 0;
+}
+
+static __always_inline void th_heap_unlock(struct th_heap *heap)
+{
+	if (th_heap_is_kernel(heap)) {
+		__acquire(&heap->spinlock);
+		spin_unlock_irqrestore(&heap->spinlock, heap->irq_flags);
+	} else {
+		mutex_unlock(&heap->mutex);
+	}
+}
+
+static inline void th_heap_assert_locked(const struct th_heap *heap)
+{
+	if (th_heap_is_kernel(heap))
+		lockdep_assert_held(&heap->spinlock);
+	else
+		lockdep_assert_held(&heap->mutex);
+}
+
+#endif /* _TAGHEAP_HEAP_H */

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Giving whole free ranges back to the system, on request and in the background. */
+#include <linux/sched/signal.h>
+
+#include "range.h"
+#include "trim.h"
+
+/* Memory must have been free at two runs this far apart before it goes by itself. */
+#define TRIM_PERIOD (5 * HZ)
+
+/*
+ * Where the hole that covers @range starts, or -ENOENT. Only a boundary can
+ * tell, so this looks for the next one. Ranges go from the top down: if there
+ * is none in the range above, what covers that was not free.
+ */
+static s64 hole_around(const struct th_heap *heap, const struct th_range *range)
+{
+	const struct th_blocks *blocks = &heap->pool.blocks;
+	u32 end = th_granules(th_range_end(range));
+
+	for (u32 slot = th_slot(end); slot <= th_slot(end) + TAGHEAP_MAX_RANGE / TH_PITCH; slot++) {
+		const struct th_tag *tag = th_tag(blocks, slot);
+		u32 boundary = th_tag_start(tag, slot), start;
+
+		if (tag->footer == TH_NONE)
+			continue;
+		/* The range's end has to become a boundary, and a slot has only one. */
+		if (slot == th_slot(end) && boundary != end)
+			break;
+		start = boundary - th_blocks_free_before(blocks, boundary);
+		return th_bytes(start) <= range->offset ? th_bytes(start) : -ENOENT;
+	}
+	return -ENOENT;
+}
+
+/* Give back up to @most bytes, with grow_lock held. Returns how many. */
+u64 th_heap_trim_locked(struct th_heap *heap, u64 most)
+{
+	struct th_range *range, *below;
+	u64 trimmed = 0;
+
+	lockdep_assert_held(&heap->grow_lock);
+
+	th_heap_lock(heap);
+	th_slabs_drain(&heap->pool.slabs);
+	most = min3(most, th_heap_free(heap),
+		    th_heap_capacity(heap) - min(heap->minimum, th_heap_capacity(heap)));
+	th_heap_unlock(heap);
+
+	list_for_each_entry_safe_reverse(range, below, &heap->ranges, link) {
+		LIST_HEAD(withdrawn);
+		s64 hole;
+
+		if (range->bytes > most - trimmed)
+			continue;
+
+		th_heap_lock(heap);
+		hole = hole_around(heap, range);
+		if (hole >= 0) {
+			th_range_withdraw(heap, range, hole);
+			list_add(&range->link, &withdrawn);
+			trimmed += range->bytes;
+		}
+		th_heap_unlock(heap);
+
+		th_ranges_free(heap, &withdrawn);
+		cond_resched();
+		if (fatal_signal_pending(current))
+			break;
+	}
+	return trimmed;
+}
+
+/* Give back all that can go. Returns how many bytes, or -EINTR. */
+s64 th_heap_trim(struct th_heap *heap)
+{
+	u64 trimmed;
+
+	if (mutex_lock_killable(&heap->grow_lock))
+		return -EINTR;
+	trimmed = th_heap_trim_locked(heap, U64_MAX);
+	mutex_unlock(&heap->grow_lock);
+	return trimmed;
+}
+
+static void trim_work(struct work_struct *work)
+{
+	struct th_heap *heap = container_of(to_delayed_work(work), struct th_heap, trim_work);
+	u64 spare = heap->trim_free;
+	bool settled;
+
+	guard(mutex)(&heap->grow_lock);
+
+	/* If nobody came since a run that was free to take everything, there is nothing new. */
+	th_heap_lock(heap);
+	settled = heap->epoch == heap->trim_epoch + 1;
+	th_heap_unlock(heap);
+	if (!settled)
+		spare -= th_heap_trim_locked(heap, spare);
+
+	th_heap_lock(heap);
+	heap->trim_free = th_heap_free(heap);
+	heap->trim_epoch = settled || spare >= heap->trim_free ? heap->epoch : 0;
+	th_trim_schedule(heap);
+	th_heap_unlock(heap);
+}
+
+void th_trim_init(struct th_heap *heap)
+{
+	INIT_DEFERRABLE_WORK(&heap->trim_work, trim_work);
+}
+
+/* Keep the background trim going while the heap is above its minimum. */
+void th_trim_schedule(struct th_heap *heap)
+{
+	th_heap_assert_locked(heap);
+
+	if (th_heap_capacity(heap) > heap->minimum)
+		queue_delayed_work(system_long_wq, &heap->trim_work, TRIM_PERIOD);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _TAGHEAP_TRIM_H
+#define _TAGHEAP_TRIM_H
+
+#include "heap.h"
+
+void th_trim_init(struct th_heap *heap);
+void th_trim_schedule(struct th_heap *heap);
+s64 th_heap_trim(struct th_heap *heap);
+u64 th_heap_trim_locked(struct th_heap *heap, u64 most);
+
+#endif /* _TAGHEAP_TRIM_H */
