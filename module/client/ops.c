@@ -171,9 +171,10 @@ static int carry_out(struct th_user *user, struct th_owner *owner, const struct 
 	set_move_busy(owner->pool, move, true);
 	th_heap_unlock(&user->heap);
 	/* A slide overwrites what it came from, so it has to go on. */
-	for (; done < bytes && (move->slid || !fatal_signal_pending(current)); done += CHUNK_BYTES) {
+	while (done < bytes && (move->slid || !fatal_signal_pending(current))) {
 		th_store_move(user->inode, move->to + done, move->from + done,
 			      min_t(u64, bytes - done, CHUNK_BYTES));
+		done += CHUNK_BYTES;
 		cond_resched();
 	}
 	th_heap_lock(&user->heap);

@@ -235,7 +235,7 @@ static int grow_joined(struct growth *growth)
 	struct th_need *need = growth->need;
 	u64 bytes = max_t(u64, need->bytes, TH_PITCH), free = th_heap_free(heap);
 	s64 site = find_site(heap, need, bytes);
-	u64 start, end, missing, extra, beyond;
+	u64 start, end, missing, step, extra, beyond;
 	int err;
 
 	if (site < 0) {
@@ -257,8 +257,8 @@ static int grow_joined(struct growth *growth)
 		return err;
 
 	/* Make it a whole step, as far as the gap that it ends in goes on. */
-	extra = clamp(th_growth_step(th_heap_capacity(heap)), missing, th_heap_room(heap)) - missing;
-	extra = round_down(extra, PAGE_SIZE);
+	step = clamp(th_growth_step(th_heap_capacity(heap)), missing, th_heap_room(heap));
+	extra = round_down(step - missing, PAGE_SIZE);
 	beyond = end;
 	extra = min(extra, th_ranges_gap(heap, &beyond) - end);
 	if (beyond != end)

@@ -105,7 +105,7 @@ struct th_refusal {
  */
 struct th_heap {
 	union {
-		struct mutex mutex;
+		struct mutex mutex;	/* killable */
 		spinlock_t spinlock;	/* IRQ-safe */
 	};
 	unsigned long irq_flags;

@@ -16,17 +16,13 @@ static DEFINE_XARRAY_ALLOC1(by_id);	/* NULL until a heap is published */
 static DEFINE_HASHTABLE(by_user, 8);	/* user heaps only */
 static u32 next_id;
 
-#define for_each_heap_of(heap, user)					\
-	hash_for_each_possible(by_user, heap, peers, __kuid_val(user))	\
-		if (!uid_eq((heap)->uid, user)) {} else
-
 static unsigned int count_heaps(kuid_t uid)
 {
 	unsigned int count = 0;
 	struct th_heap *heap;
 
-	for_each_heap_of(heap, uid)
-		count++;
+	hash_for_each_possible(by_user, heap, peers, __kuid_val(uid))
+		count += uid_eq(heap->uid, uid);
 	return count;
 }
 
@@ -54,8 +50,8 @@ static struct th_heap *find_locked(kuid_t uid, const char *name)
 
 	lockdep_assert_held(&registry_lock);
 
-	for_each_heap_of(heap, uid) {
-		if (heap->linked && !strcmp(heap->name, name)) {
+	hash_for_each_possible(by_user, heap, peers, __kuid_val(uid)) {
+		if (heap->linked && uid_eq(heap->uid, uid) && !strcmp(heap->name, name)) {
 			th_heap_get(heap);
 			return heap;
 		}
