@@ -19,7 +19,7 @@ static const char *const total_faults[] = {
 	[TH_TOTAL_ACTIVE]	= "a bin and the pool disagree on its active slab",
 	[TH_TOTAL_OBJECTS]	= "a bin and its slabs disagree on their objects",
 	[TH_TOTAL_LIVE]		= "a bin's count of live objects is wrong",
-	[TH_TOTAL_PARTIAL]	= "a list of partial slabs is broken",
+	[TH_TOTAL_PARTIAL]	= "a partial slab is on no list",
 	[TH_TOTAL_SLABS]	= "an owner's count of slabs is wrong",
 	[TH_TOTAL_USAGE]	= "an owner and its bins disagree on their totals",
 	[TH_TOTAL_BLOCKS]	= "an owner's count of blocks is wrong",
@@ -40,12 +40,6 @@ static u64 mix(u64 a, u64 b)
 static u64 mix_pointer(const void *pointer, u64 with)
 {
 	return mix((unsigned long)pointer, with);
-}
-
-/* Each link is added by the record or bin before it, and taken away by the one after. */
-static u64 mix_link(const struct th_bin *bin, u32 from, u32 to)
-{
-	return to == TH_NIL ? 0 : mix_pointer(bin, (u64)from << 32 | to);
 }
 
 static const struct th_tag *tag_at(const struct th_blocks *blocks, u32 slot)
@@ -246,12 +240,7 @@ static const char *check_slab(struct th_check *check, const struct th_pool *pool
 	if (!suits_state(slab))
 		return "a slab's objects do not suit its state";
 
-	if (slab->state == TH_SLAB_PARTIAL) {
-		if (slab->next == number)
-			return total_faults[TH_TOTAL_PARTIAL];
-		check->balance[TH_TOTAL_PARTIAL] += mix_link(slab->bin, number, slab->next) -
-						    mix_link(slab->bin, slab->prev, number);
-	}
+	check->balance[TH_TOTAL_PARTIAL] += slab->state == TH_SLAB_PARTIAL;
 	if (slab->state == TH_SLAB_ACTIVE)
 		check->balance[TH_TOTAL_ACTIVE] += mix_pointer(slab, (unsigned long)slab->bin) +
 						   mix_pointer(slab->bin, 0);
@@ -305,11 +294,11 @@ static const char *step_heads(struct th_check *check, const struct th_blocks *bl
 /* Every link is known to be sound by now, so all that can hide is a ring of holes. */
 static void step_lists(struct th_check *check, const struct th_blocks *blocks)
 {
-	if (check->hole != TH_NIL) {
+	if (check->next != TH_NIL) {
 		check->balance[TH_TOTAL_LISTED]--;
-		check->hole = th_hole_next(th_tag(blocks, check->hole));
+		check->next = th_hole_next(th_tag(blocks, check->next));
 	} else if (check->at < TH_LISTS) {
-		check->hole = blocks->heads[check->at++];
+		check->next = blocks->heads[check->at++];
 	} else {
 		check->phase++;
 		check->at = 0;
@@ -335,9 +324,12 @@ static const char *check_bin(struct th_check *check, const struct th_pool *pool,
 			  bin->order > bin->shift))
 		return "a bin's size is damaged";
 
+	check->bin = bin;
+	check->next = bin->partial;
+	check->prev = TH_NIL;
+
 	if (bin->active != &pool->slabs.none)
 		check->balance[TH_TOTAL_ACTIVE] -= mix_pointer(bin->active, (unsigned long)bin);
-	check->balance[TH_TOTAL_PARTIAL] += mix_link(bin, TH_NIL, bin->partial);
 	check->balance[TH_TOTAL_USAGE] +=
 		mix_pointer(bin->owner, 0) * bin->live * (BIT_ULL(32) | bin->size) +
 		mix_pointer(bin->owner, 1) * bin->capacity * bin->size;
@@ -347,11 +339,27 @@ static const char *check_bin(struct th_check *check, const struct th_pool *pool,
 	return NULL;
 }
 
+/* Each must point back to the one before, so the walk cannot go round in a ring. */
+static const char *step_partial(struct th_check *check, const struct th_slabs *slabs)
+{
+	const struct th_slab *slab = record_at(slabs, check->next);
+
+	if (!slab || slab->bin != check->bin || slab->state != TH_SLAB_PARTIAL ||
+	    slab->prev != check->prev)
+		return "a list of partial slabs is broken";
+	check->balance[TH_TOTAL_PARTIAL]--;
+	check->prev = check->next;
+	check->next = slab->next;
+	return NULL;
+}
+
 static const char *step_owners(struct th_check *check, const struct th_pool *pool)
 {
 	const struct th_owner *owner = check->owner;
 	const struct list_head *next;
 
+	if (check->next != TH_NIL)
+		return step_partial(check, &pool->slabs);
 	if (owner && check->at < TH_BINS)
 		return check_bin(check, pool, &owner->bins[check->at++]);
 
@@ -422,7 +430,7 @@ static const char *step(struct th_check *check, const struct th_pool *pool)
 
 void th_check_begin(struct th_check *check)
 {
-	*check = (struct th_check){ .boundary = TH_NIL, .hole = TH_NIL };
+	*check = (struct th_check){ .boundary = TH_NIL, .next = TH_NIL };
 }
 
 /**

@@ -56,7 +56,9 @@ struct th_check {
 	u32 boundary;		/* the slot where this block ends; TH_NIL between extents */
 	u32 filler;		/* the header of the slots inside it, ... */
 	u32 reach;		/* ... up to this one */
-	u32 hole;
+	u32 next;		/* in a list of holes or of partial slabs */
+	u32 prev;
+	const struct th_bin *bin;
 	const struct th_owner *owner;
 	const struct th_cache *cache;
 	u64 balance[TH_TOTALS];
