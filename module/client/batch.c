@@ -5,14 +5,13 @@
  */
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
+#include <linux/uaccess.h>
 
 #include "batch.h"
 #include "compat.h"
 #include "ops.h"
-#include "words.h"
 
 #define CHUNK_OPS	24
-#define OP_WORDS	(sizeof(struct tagheap_op) / sizeof(u64))
 
 static __always_inline int run_op(struct th_client *client, struct tagheap_op *op, bool writable)
 {
@@ -48,8 +47,12 @@ static int run_chunk(struct th_client *client, struct tagheap_op __user *array, 
 	struct tagheap_op *op = ops;
 	int err;
 
-	err = th_words_in((u64 *)ops, (u64 __user *)array, count * OP_WORDS, true) ?:
-	      th_heap_lock_killable(client->heap);
+	/* Writing its two ends back proves that the results will not be lost. */
+	if (copy_from_user(ops, array, count * sizeof(*ops)) ||
+	    put_user(ops[0].code, &array[0].code) ||
+	    put_user(ops[count - 1].mask, &array[count - 1].mask))
+		return -EFAULT;
+	err = th_heap_lock_killable(client->heap);
 	if (err)
 		return err;
 	do {
@@ -58,7 +61,7 @@ static int run_chunk(struct th_client *client, struct tagheap_op __user *array, 
 	th_heap_unlock(client->heap);
 
 	*done += op - ops;
-	return th_words_out((u64 __user *)array, (u64 *)ops, (op - ops) * OP_WORDS) ?: err;
+	return copy_to_user(array, ops, (op - ops) * sizeof(*ops)) ? -EFAULT : err;
 }
 
 int th_batch_run(struct th_call *call, void *argument)
