@@ -86,6 +86,7 @@ static const struct file_operations descriptor_fops = {
 	.owner = THIS_MODULE,
 	.mmap = descriptor_mmap,
 	.get_unmapped_area = place_mapping,
+	.fsync = noop_fsync,
 	.release = descriptor_release,
 };
 
