@@ -22,6 +22,8 @@ static const struct th_command *const groups[] = {
 	th_block_commands,
 	th_directory_commands,
 	th_inspect_commands,
+	(const struct th_command[TH_GROUP_SIZE]){},
+	th_dump_commands,
 };
 
 /**

@@ -58,6 +58,7 @@ extern const struct th_command th_heap_commands[TH_GROUP_SIZE];
 extern const struct th_command th_block_commands[TH_GROUP_SIZE];
 extern const struct th_command th_directory_commands[TH_GROUP_SIZE];
 extern const struct th_command th_inspect_commands[TH_GROUP_SIZE];
+extern const struct th_command th_dump_commands[TH_GROUP_SIZE];
 
 int th_call_give(struct th_call *call, struct file *file, __s32 *out_fd);
 

@@ -8,10 +8,8 @@ static int get_stats(struct th_call *call, void *argument)
 	const struct th_holder *holder = &call->client->holder;
 	struct th_heap *heap = call->client->heap;
 	struct tagheap_stats *arg = argument;
-	int err = th_heap_lock_killable(heap);
 
-	if (err)
-		return err;
+	th_heap_lock_to_look(heap);
 	memset_after(arg, 0, size);
 	th_heap_stats(heap, arg);
 	arg->held = th_holder_held(holder) + holder->pinned;

@@ -43,8 +43,7 @@ int th_stats_show(struct seq_file *seq, void *unused)
 	u32 permille = 0;
 
 	th_registry_describe(heap, &entry);
-	if (th_heap_lock_killable(heap))
-		return -EINTR;
+	th_heap_lock_to_look(heap);
 	th_heap_stats(heap, &stats);
 	th_heap_unlock(heap);
 
@@ -70,8 +69,7 @@ int th_failures_show(struct seq_file *seq, void *unused)
 
 	seq_printf(seq, "%9s %7s %12s %8s %12s %12s %-13s %s\n", "age_ms", "pid", "bytes", "align",
 		   "largest_free", "free", "cause", "command");
-	if (th_heap_lock_killable(heap))
-		return -EINTR;
+	th_heap_lock_to_look(heap);
 	now = ktime_get_ns();
 	for (u64 n = heap->refusals - min_t(u64, heap->refusals, TH_REFUSALS); n < heap->refusals;
 	     n++) {

@@ -52,6 +52,7 @@ int th_heap_init(struct th_heap *heap, const struct th_heap_ops *ops,
 		heap->memcg = get_mem_cgroup_from_mm(current->mm);
 	}
 	mutex_init(&heap->grow_lock);
+	mutex_init(&heap->dump_lock);
 	INIT_LIST_HEAD(&heap->ranges);
 	xa_init_flags(&heap->holders, XA_FLAGS_ALLOC1);
 	kref_init(&heap->ref);
@@ -79,6 +80,26 @@ void th_heap_put(struct th_heap *heap)
 {
 	might_sleep();
 	kref_put(&heap->ref, release);
+}
+
+/* Trade the heap's mutex for the same mutex with no dump under way. */
+void th_heap_await_dump(struct th_heap *heap)
+{
+	mutex_unlock(&heap->mutex);
+	mutex_lock(&heap->dump_lock);
+	mutex_lock(&heap->mutex);
+	mutex_unlock(&heap->dump_lock);
+}
+
+/* Returns 0, or -EINTR with the heap unlocked. */
+int th_heap_await_dump_killable(struct th_heap *heap)
+{
+	mutex_unlock(&heap->mutex);
+	if (mutex_lock_killable(&heap->dump_lock))
+		return -EINTR;
+	mutex_lock(&heap->mutex);
+	mutex_unlock(&heap->dump_lock);
+	return 0;
 }
 
 /* Let others have the lock and the CPU. Returns 0 or -EINTR, locked in either case. */

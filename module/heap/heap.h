@@ -4,7 +4,8 @@
  *
  * Lock order:
  *   th_heap.grow_lock
- *     the heap's lock (th_heap_lock())
+ *     th_heap.dump_lock
+ *       the heap's lock (th_heap_lock())
  *
  * Nothing is allocated, and no user memory is touched, under the heap's lock.
  * The registry's lock nests in neither.
@@ -72,7 +73,9 @@ struct th_refusal {
  * @mutex: the lock of a user heap; it covers what is not said to be otherwise
  * @spinlock: the lock of a kernel heap
  * @irq_flags: saved by whoever holds @spinlock
- * @epoch: counts holds of the lock, so a walk can tell whether anyone came between
+ * @epoch: counts holds of the lock that may change the heap, so a walk can tell
+ *	whether any came between
+ * @dumping: a dump is walking this user heap, which must not change until it is done
  * @flags: TAGHEAP_KERNEL and TAGHEAP_CONTIGUOUS; constant, like the next six
  * @ops: its kind
  * @limit: most bytes in @ranges and @tables together
@@ -89,6 +92,8 @@ struct th_refusal {
  * @trim_work: gives back what has stayed free; only it uses the next two
  * @trim_free: free bytes at its last run
  * @trim_epoch: @epoch at that time
+ * @dump_lock: held for as long as @dumping is set; others take it to wait for that
+ * @dump_after: when the next dump may begin, in ktime_get(); under @dump_lock
  * @holders: struct th_holder by id. One that is found under the lock stays until unlock.
  * @next_holder: the id to try next; under the xarray's own lock
  * @clients: how many of them are clients
@@ -110,6 +115,7 @@ struct th_heap {
 	};
 	unsigned long irq_flags;
 	u64 epoch;
+	bool dumping;
 
 	u32 flags;
 	const struct th_heap_ops *ops;
@@ -129,6 +135,9 @@ struct th_heap {
 	struct delayed_work trim_work;
 	u64 trim_free;
 	u64 trim_epoch;
+
+	struct mutex dump_lock;		/* taken before the heap's lock */
+	ktime_t dump_after;
 
 	struct xarray holders;
 	u32 next_holder;
@@ -166,6 +175,8 @@ int th_heap_init(struct th_heap *heap, const struct th_heap_ops *ops,
 		 const struct tagheap_open *settings);
 void th_heap_put(struct th_heap *heap);
 int th_heap_relax(struct th_heap *heap);
+void th_heap_await_dump(struct th_heap *heap);
+int th_heap_await_dump_killable(struct th_heap *heap);
 void th_heap_stats(struct th_heap *heap, struct tagheap_stats *stats);
 int th_heap_check(struct th_heap *heap, struct tagheap_check *result);
 int th_heap_walk(struct th_heap *heap, void (*visit)(const struct th_stretch *stretch, void *data),
@@ -197,7 +208,8 @@ static inline u64 th_heap_room(const struct th_heap *heap)
 	return heap->limit - th_heap_capacity(heap) - READ_ONCE(heap->tables);
 }
 
-static __always_inline void th_heap_lock(struct th_heap *heap)
+/* For those who change nothing, and so need not wait for a dump. */
+static __always_inline void th_heap_lock_to_look(struct th_heap *heap)
 {
 	if (th_heap_is_kernel(heap)) {
 		unsigned long flags;
@@ -209,6 +221,13 @@ static __always_inline void th_heap_lock(struct th_heap *heap)
 	} else {
 		mutex_lock(&heap->mutex);
 	}
+}
+
+static __always_inline void th_heap_lock(struct th_heap *heap)
+{
+	th_heap_lock_to_look(heap);
+	if (unlikely(heap->dumping))
+		th_heap_await_dump(heap);
 	heap->epoch++;
 }
 
@@ -220,6 +239,8 @@ static __always_inline int __must_check th_heap_lock_killable(struct th_heap *he
 		return 0;
 	}
 	if (mutex_lock_killable(&heap->mutex))
+		return -EINTR;
+	if (unlikely(heap->dumping) && th_heap_await_dump_killable(heap))
 		return -EINTR;
 	heap->epoch++;
 	return 0;

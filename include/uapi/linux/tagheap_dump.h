@@ -10,10 +10,9 @@
  * @out_fd: a read-only, seekable file that holds the dump; close-on-exec
  * @out_bytes: its length
  *
- * Any client may ask. Other calls on a user heap wait while the snapshot is taken,
- * but not while it is read. Its memory is charged to the caller's cgroup until the
- * file is closed. One user's open dumps are limited to TAGHEAP_MAX_DUMPS, and to a
- * quarter of the system's memory together: beyond that, EOVERFLOW.
+ * Any client may ask. Calls that would change a user heap wait while the snapshot is
+ * taken, but not while it is read. Its memory is charged to the caller's cgroup until
+ * the file is closed. Past TAGHEAP_MAX_DUMPS or TAGHEAP_DUMP_SHARE, it is EOVERFLOW.
  */
 struct tagheap_dump {
 	__u32 size;
@@ -22,8 +21,6 @@ struct tagheap_dump {
 };
 
 #define TAGHEAP_DUMP TAGHEAP_IOCTL(0x50)
-
-#define TAGHEAP_MAX_DUMPS	64
 
 /**
  * DOC: The dump format

@@ -14,6 +14,8 @@
 #define TAGHEAP_MAX_CACHES	256		/* of one client */
 #define TAGHEAP_MAX_ENTRIES	1024		/* names in a heap's directory */
 #define TAGHEAP_MAX_EXPORTS	4096		/* dma-bufs of one heap */
+#define TAGHEAP_MAX_DUMPS	64		/* open dumps of one user */
+#define TAGHEAP_DUMP_SHARE	4		/* they take at most 1/4 of memory */
 
 #define TAGHEAP_MAX_TYPES	1024		/* of one heap */
 #define TAGHEAP_MAX_SLOTS	(1U << 28)	/* of one object */
