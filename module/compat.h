@@ -5,8 +5,16 @@
 
 #include <linux/gfp.h>
 #include <linux/mmzone.h>
+#include <linux/module.h>
 #include <linux/sched/mm.h>
-#include <linux/version.h>
+
+/* Made by the build, from scripts/probes.c. */
+#include "probed.h"
+
+#ifdef HAVE_BARE_IMPORT_NS
+#undef MODULE_IMPORT_NS
+#define MODULE_IMPORT_NS(ns) MODULE_INFO(import_ns, ns)
+#endif
 
 #ifndef __uninitialized
 #define __uninitialized __attribute__((__uninitialized__))
@@ -20,10 +28,10 @@
 #define alloc_contig_range(start, end, flags, gfp) (-ENOMEM)
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
-#define mm_get_unmapped_area(...) current->mm->get_unmapped_area(__VA_ARGS__)
-#elif LINUX_VERSION_CODE < KERNEL_VERSION(6, 19, 0)
+#if defined(HAVE_GET_UNMAPPED_AREA_OF_MM)
 #define mm_get_unmapped_area(...) mm_get_unmapped_area(current->mm, __VA_ARGS__)
+#elif !defined(HAVE_GET_UNMAPPED_AREA)
+#define mm_get_unmapped_area(...) current->mm->get_unmapped_area(__VA_ARGS__)
 #endif
 
 #endif /* _TAGHEAP_COMPAT_H */

@@ -6,10 +6,11 @@
 #include <linux/module.h>
 #include <linux/vmalloc.h>
 
+#include "compat.h"
 #include "dmabuf.h"
 #include "store.h"
 
-MODULE_IMPORT_NS(DMA_BUF);
+MODULE_IMPORT_NS("DMA_BUF");
 
 /**
  * struct buffer - a dma-buf's private data

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The files "stats" and "failures". */
+#include <linux/ktime.h>
 #include <linux/math64.h>
-#include <linux/timekeeping.h>
 
 #include "debugfs.h"
 #include "heap/registry.h"

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a heap, and the ways to look at a whole one. */
 #include <linux/cred.h>
+#include <linux/ktime.h>
 #include <linux/memcontrol.h>
 #include <linux/sched/signal.h>
-#include <linux/timekeeping.h>
 
 #include "core/check.h"
 #include "range.h"

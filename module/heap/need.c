@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The remedies for a shortage, in order of cost, and the record of refusals. */
+#include <linux/ktime.h>
 #include <linux/pid.h>
 #include <linux/sched/mm.h>
-#include <linux/timekeeping.h>
 
 #include "core/search.h"
 #include "grow.h"
