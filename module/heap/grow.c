@@ -37,6 +37,7 @@ static struct th_range *new_range(struct growth *growth, u64 offset, u64 bytes)
 	if (range) {
 		range->offset = offset;
 		range->bytes = bytes;
+		range->reserved = th_heap_capacity(growth->heap) < growth->heap->minimum;
 		list_add_tail(&range->link, &growth->ranges);
 	}
 	return range;

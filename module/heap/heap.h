@@ -79,7 +79,7 @@ struct th_refusal {
  * @flags: TAGHEAP_KERNEL and TAGHEAP_CONTIGUOUS; constant, like the next six
  * @ops: its kind
  * @limit: most bytes in @ranges and @tables together
- * @minimum: trimming leaves this many in @ranges
+ * @minimum: bytes in the first @ranges, which are reserved
  * @span: every range lies below this offset
  * @memcg: who pays for pages and bookkeeping; NULL in a kernel heap
  * @created: when, in ktime_get_real_ns()

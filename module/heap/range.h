@@ -14,6 +14,7 @@
  * @offset: where it starts; a multiple of TH_PITCH
  * @bytes: likewise. In a heap that is not contiguous, at most TAGHEAP_MAX_RANGE.
  * @pieces: physically contiguous runs in it; 1 unless memory was fragmented
+ * @reserved: it is never trimmed
  * @data: for the heap's struct th_heap_ops
  */
 struct th_range {
@@ -21,6 +22,7 @@ struct th_range {
 	u64 offset;
 	u64 bytes;
 	u32 pieces;
+	bool reserved;
 	void *data;
 };
 

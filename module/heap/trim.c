@@ -43,15 +43,14 @@ u64 th_heap_trim_locked(struct th_heap *heap, u64 most)
 
 	th_heap_lock(heap);
 	th_slabs_drain(&heap->pool.slabs);
-	most = min3(most, th_heap_free(heap),
-		    th_heap_capacity(heap) - min(heap->minimum, th_heap_capacity(heap)));
+	most = min(most, th_heap_free(heap));
 	th_heap_unlock(heap);
 
 	list_for_each_entry_safe_reverse(range, below, &heap->ranges, link) {
 		LIST_HEAD(withdrawn);
 		s64 hole;
 
-		if (range->bytes > most - trimmed)
+		if (range->reserved || range->bytes > most - trimmed)
 			continue;
 
 		th_heap_lock(heap);
