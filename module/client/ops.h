@@ -23,7 +23,7 @@ static __always_inline bool th_op_alloc_plain(struct th_client *client, u64 byte
 	if (unlikely(got < 0))
 		return false;
 	*offset = got;
-	*usable = th_usable(&client->holder.owner, bytes, 0);
+	*usable = th_usable(bytes, 0);
 	return true;
 }
 

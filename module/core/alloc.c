@@ -154,7 +154,7 @@ int th_resize(struct th_owner *owner, u64 offset, u64 bytes, enum th_effort effo
 
 	order = th_ref_order(&ref);
 	bin = th_owner_bin(owner, bytes, order);
-	*move = (struct th_move){ offset, offset, th_bytes(old), th_usable(owner, bytes, order) };
+	*move = (struct th_move){ offset, offset, th_bytes(old), th_usable(bytes, order) };
 	if (move->new_bytes == move->old_bytes)
 		return 0;
 

@@ -54,27 +54,35 @@ static inline unsigned int th_align_order(u64 align)
 	return align > TH_GRANULE ? __ffs64(align) - TH_GRANULE_SHIFT : 0;
 }
 
+/* Whether a request is served by a size class, not by a block of its own. */
+static __always_inline bool th_is_small(u64 bytes, unsigned int order)
+{
+	return order < TH_SLOT_SHIFT && bytes <= TH_PITCH - (TH_GRANULE << order);
+}
+
+/* How many bytes a request gets. */
+static __always_inline u64 th_usable(u64 bytes, unsigned int order)
+{
+	return round_up(bytes, (u64)TH_GRANULE << (th_is_small(bytes, order) ? order : 0));
+}
+
 /* The size class that serves a request, or NULL if a block does. */
 static __always_inline struct th_bin *th_owner_bin(struct th_owner *owner, u64 bytes,
 						   unsigned int order)
 {
-	u32 units;
-
-	if (bytes > TAGHEAP_SMALL_MAX || order >= TH_SLOT_SHIFT)
+	if (!th_is_small(bytes, order))
 		return NULL;
-	units = (th_granules(bytes) + BIT(order) - 1) >> order;
-	if (order && units == TH_SLOT >> order)
-		return NULL;
-	return &owner->bins[2 * (TH_SLOT - (TH_SLOT >> order)) + units];
+	return owner->bins + 2 * (TH_SLOT - (TH_SLOT >> order)) +
+	       ((bytes + (TH_GRANULE << order) - 1) >> (TH_GRANULE_SHIFT + order));
 }
 
-/* How many bytes a request gets. */
-static __always_inline u64 th_usable(struct th_owner *owner, u64 bytes, unsigned int order)
+/* The start of a sweep for a request that has failed. */
+static inline struct th_sweep th_sweep_for(u64 bytes, unsigned int order)
 {
-	const struct th_bin *bin = order ? th_owner_bin(owner, bytes, order) : NULL;
-
-	return th_bytes(bin ? bin->size : th_granules(bytes));
+	return (struct th_sweep){ .length = th_granules(th_usable(bytes, order)), .order = order };
 }
+
+static_assert(TH_PITCH - TH_GRANULE == TAGHEAP_SMALL_MAX, "slabs serve all below one slot");
 
 s64 th_alloc_block(struct th_owner *owner, u64 bytes, unsigned int order, enum th_effort effort);
 s64 th_alloc_at(struct th_owner *owner, u64 offset, u64 bytes);

@@ -10,6 +10,8 @@
 
 #include "tags.h"
 
+#define TH_STEPS	512	/* blocks that a walk looks at in one hold of a heap's lock */
+
 /* Each power of two is a row of lists. The last list has only the top hole. */
 #define TH_ROW_SHIFT	5
 #define TH_ROW		((u32)BIT(TH_ROW_SHIFT))

@@ -26,7 +26,6 @@
 /* For what a user makes us allocate: charged, and failing before the OOM killer wakes. */
 #define TH_GFP_USER	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
-#define TH_STEPS	512	/* blocks that a walk looks at in one hold of the lock */
 #define TH_REFUSALS	16
 
 struct th_heap;

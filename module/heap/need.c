@@ -53,6 +53,18 @@ static int supply(struct th_heap *heap, struct th_need *need, int shortage)
 	return err;
 }
 
+/* A thorough search may be long, so on behalf of a user it is done in pieces. */
+static int sweep(struct th_heap *heap, struct th_need *need)
+{
+	struct th_sweep sweep = th_sweep_for(need->bytes, need->order);
+	int err = 0;
+
+	while (!err && !th_blocks_sweep(&heap->pool.blocks, &sweep, TH_STEPS))
+		err = th_heap_relax(heap);
+	need->effort = TH_SWEPT;
+	return err;
+}
+
 /**
  * th_heap_relieve() - try the next remedy for a shortage
  * @heap: the heap, locked; the lock may be dropped and taken again
@@ -74,12 +86,11 @@ int th_heap_relieve(struct th_heap *heap, struct th_need *need, int err)
 	if (err == -EINTR)
 		return err;
 	if (err) {
-		/* The attempt that follows, under this hold of the lock, misses nothing. */
 		th_slabs_drain(&heap->pool.slabs);
 		need->effort = TH_THOROUGH;
 		need->remedy++;
 	}
-	return 0;
+	return need->effort == TH_QUICK || th_heap_is_kernel(heap) ? 0 : sweep(heap, need);
 }
 
 /* Record that @need is refused, unless the caller was killed. Returns @err. */

@@ -165,7 +165,8 @@ static void resizing(struct kunit *test)
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(cases); i++) {
 		/* A last block keeps a hole after it apart from the top one. */
-		int after = cases[i].after, last = after < 0 ? 64 : 0;
+		int after = cases[i].after;
+		int last = after < 0 ? 64 : 0;
 		u64 offset = th_bytes(200), bytes = th_bytes(cases[i].length);
 		struct core_bed *bed;
 		struct th_move move;

@@ -173,7 +173,7 @@ static bool some_hole_fits(struct model *model, u64 bytes, unsigned int order, c
 static bool relieve(struct model *model, s64 err, enum th_effort *effort, u64 bytes,
 		    unsigned int order)
 {
-	struct th_sweep sweep = { .length = th_granules(bytes), .order = order };
+	struct th_sweep sweep = th_sweep_for(bytes, order);
 
 	if (err >= 0 || *effort != TH_QUICK)
 		return false;
@@ -201,7 +201,7 @@ static void expect_refusal(struct model *model, const struct item *wanted, s64 e
 
 static void allocate(struct model *model, struct owner *owner, u64 bytes, unsigned int order)
 {
-	struct item item = { 0, th_usable(&owner->owner, bytes, order), order, owner };
+	struct item item = { 0, th_usable(bytes, order), order, owner };
 	enum th_effort effort = TH_QUICK;
 	s64 offset;
 
@@ -348,7 +348,7 @@ static void op_resize(struct model *model)
 	struct th_move move;
 	int err;
 
-	after.bytes = th_usable(owner, bytes, item->order);
+	after.bytes = th_usable(bytes, item->order);
 	do
 		err = th_resize(owner, item->offset, bytes, effort, &move);
 	while (relieve(model, err, &effort, after.bytes, after.order));

@@ -5,6 +5,7 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <linux/const.h>
 #include <linux/types.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,7 +18,7 @@ typedef __u32 u32;
 typedef __u64 u64;
 typedef __s16 s16;
 typedef __s64 s64;
-typedef unsigned int gfp_t;
+#define gfp_t unsigned int
 
 #define S16_MAX		32767
 #define U32_MAX		(~0U)
@@ -34,7 +35,7 @@ typedef unsigned int gfp_t;
 #define ARRAY_SIZE(arr)		(sizeof(arr) / sizeof((arr)[0]))
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
-#define DIV_ROUND_UP(n, d)	(((n) + (d) - 1) / (d))
+#define DIV_ROUND_UP		__KERNEL_DIV_ROUND_UP
 #define round_up(x, y)		((((x) - 1) | ((typeof(x))((y) - 1))) + 1)
 #define round_down(x, y)	((x) & ~(typeof(x))((y) - 1))
 #define min(a, b)		({ typeof(a) a_ = (a); typeof(b) b_ = (b); a_ < b_ ? a_ : b_; })
@@ -48,16 +49,24 @@ typedef unsigned int gfp_t;
 /* In user space, one thread uses a pool. */
 #define READ_ONCE(x)		(x)
 #define WRITE_ONCE(x, v)	((x) = (v))
-#define smp_load_acquire(p)	(*(p))
-#define smp_store_release(p, v)	(*(p) = (v))
+#define smp_load_acquire(p)	(*(p))		/* so neither of these ... */
+#define smp_store_release(p, v)	(*(p) = (v))	/* ... needs a barrier */
 
 #define __ffs64(x)		((unsigned int)__builtin_ctzll(x))
 #define fls64(x)		({ u64 v_ = (x); v_ ? 64 - __builtin_clzll(v_) : 0; })
 #define __fls(x)		((unsigned int)(63 ^ __builtin_clzll(x)))
 #define hweight64(x)		((unsigned int)__builtin_popcountll(x))
 #define order_base_2(x)		fls64((x) - 1)
-#define ror32(x, n)		((u32)(x) >> ((n) & 31) | (u32)(x) << (-(n) & 31))
-#define ror64(x, n)		((u64)(x) >> (n) | (u64)(x) << (64 - (n)))
+
+static inline u32 ror32(u32 word, unsigned int shift)
+{
+	return word >> (shift & 31) | word << (-shift & 31);
+}
+
+static inline u64 ror64(u64 word, unsigned int shift)
+{
+	return word >> (shift & 63) | word << (-shift & 63);
+}
 
 #define kzalloc(size, gfp)	((void)(gfp), calloc(1, size))
 #define kvzalloc		kzalloc
@@ -83,11 +92,6 @@ static inline void INIT_LIST_HEAD(struct list_head *head)
 static inline bool list_empty(const struct list_head *head)
 {
 	return head->next == head;
-}
-
-static inline bool list_is_singular(const struct list_head *head)
-{
-	return !list_empty(head) && head->next == head->prev;
 }
 
 static inline void list_add(struct list_head *entry, struct list_head *head)
@@ -117,12 +121,24 @@ static inline void list_move(struct list_head *entry, struct list_head *head)
 
 #define prefetch			__builtin_prefetch
 #define check_mul_overflow		__builtin_mul_overflow
-#define array_index_nospec(index, size)	(index)
+#define array_index_nospec(index, size)	((void)(size), (index))
 
 #define BITS_PER_LONG		(8 * sizeof(long))
-#define __set_bit(n, map)	((map)[(n) / BITS_PER_LONG] |= BIT((n) % BITS_PER_LONG))
-#define __clear_bit(n, map)	((map)[(n) / BITS_PER_LONG] &= ~BIT((n) % BITS_PER_LONG))
-#define test_bit(n, map)	((map)[(n) / BITS_PER_LONG] >> (n) % BITS_PER_LONG & 1)
+
+static inline void __set_bit(unsigned long n, unsigned long *map)
+{
+	map[n / BITS_PER_LONG] |= BIT(n % BITS_PER_LONG);
+}
+
+static inline void __clear_bit(unsigned long n, unsigned long *map)
+{
+	map[n / BITS_PER_LONG] &= ~BIT(n % BITS_PER_LONG);
+}
+
+static inline bool test_bit(unsigned long n, const unsigned long *map)
+{
+	return map[n / BITS_PER_LONG] & BIT(n % BITS_PER_LONG);
+}
 
 static inline bool bitmap_empty(const unsigned long *map, unsigned int bits)
 {
