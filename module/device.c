@@ -10,6 +10,7 @@
 #include "client/words.h"
 #include "compat.h"
 #include "device.h"
+#include "managed/managed.h"
 
 /* From the range for local use. Only a fixed minor lets an open load the module. */
 #define TAGHEAP_MINOR 247
@@ -22,7 +23,7 @@ static const struct th_command *const groups[] = {
 	th_block_commands,
 	th_directory_commands,
 	th_inspect_commands,
-	(const struct th_command[TH_GROUP_SIZE]){},
+	th_object_commands,
 	th_dump_commands,
 };
 

@@ -2,6 +2,7 @@
 /* The life of a client. */
 #include "client.h"
 #include "hold.h"
+#include "managed/managed.h"
 
 struct th_client *th_client_create(void)
 {
@@ -10,6 +11,7 @@ struct th_client *th_client_create(void)
 	if (client) {
 		mutex_init(&client->join_lock);
 		xa_init_flags(&client->caches, XA_FLAGS_ACCOUNT);
+		xa_init_flags(&client->stacks, XA_FLAGS_ACCOUNT | XA_FLAGS_ALLOC1);
 	}
 	return client;
 }
@@ -38,6 +40,8 @@ void th_client_destroy(struct th_client *client)
 	struct th_cache *cache;
 	unsigned long id;
 
+	if (client->access >= TH_READ)
+		th_roots_release(client);
 	if (client->access == TH_WRITE)
 		th_holds_abandon(th_client_user(client), &client->holder.owner);
 	if (client->heap) {
@@ -47,5 +51,7 @@ void th_client_destroy(struct th_client *client)
 	xa_for_each(&client->caches, id, cache)
 		kfree(cache);
 	xa_destroy(&client->caches);
+	xa_destroy(&client->stacks);
+	th_table_destroy(&client->pins.counts);
 	kfree(client);
 }

@@ -3,6 +3,7 @@
 #ifndef _TAGHEAP_CLIENT_H
 #define _TAGHEAP_CLIENT_H
 
+#include "objects/roots.h"
 #include "user.h"
 
 /**
@@ -26,6 +27,8 @@ enum th_access {
  * @join_lock: makes one join win
  * @caches: its struct th_cache by id; looked up and erased under the heap's lock
  * @cache_count: how many; under the heap's lock
+ * @stacks: its struct th_stack by id; looked up and erased under the heap's lock
+ * @pins: its pins on objects; under the heap's lock
  * @holder: what it has in @heap
  */
 struct th_client {
@@ -34,6 +37,8 @@ struct th_client {
 	struct mutex join_lock;		/* taken before any of a heap's */
 	struct xarray caches;
 	u32 cache_count;
+	struct xarray stacks;
+	struct th_pins pins;
 	struct th_holder holder;
 };
 

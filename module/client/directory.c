@@ -5,6 +5,7 @@
 #include "call.h"
 #include "directory.h"
 #include "hold.h"
+#include "managed/managed.h"
 
 static int compare(const void *name, const struct rb_node *node)
 {
@@ -37,7 +38,7 @@ static int retain(struct th_client *client, const struct th_entry *entry, struct
 	int err;
 
 	if (entry->kind == TAGHEAP_ENTRY_OBJECT)
-		return -ENOENT;
+		return th_global_add(user, entry->value);
 
 	err = th_claim(client, entry->value, &claim);
 	if (err)
@@ -50,8 +51,13 @@ static int retain(struct th_client *client, const struct th_entry *entry, struct
 
 static void let_go(struct th_user *user, const struct th_entry *entry)
 {
-	struct th_hold *hold = th_hold_find(user, entry->value);
+	struct th_hold *hold;
 
+	if (entry->kind == TAGHEAP_ENTRY_OBJECT) {
+		th_global_remove(user, entry->value);
+		return;
+	}
+	hold = th_hold_find(user, entry->value);
 	hold->names--;
 	th_hold_settle(user, hold);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ioctls that concern a heap as a whole. */
 #include "call.h"
-#include "heap/trim.h"
+#include "managed/managed.h"
 
 static int get_stats(struct th_call *call, void *argument)
 {
@@ -22,13 +22,15 @@ static int check(struct th_call *call, void *argument)
 {
 	struct tagheap_check *arg = argument;
 
-	return arg->reserved ? -EOPNOTSUPP : th_heap_check(call->client->heap, arg);
+	if (arg->reserved)
+		return -EOPNOTSUPP;
+	return th_heap_check(call->client->heap, arg) ?: th_managed_check(call->client->heap, arg);
 }
 
 static int trim(struct th_call *call, void *argument)
 {
 	struct tagheap_trim *arg = argument;
-	s64 trimmed = arg->reserved ? -EOPNOTSUPP : th_heap_trim(call->client->heap);
+	s64 trimmed = arg->reserved ? -EOPNOTSUPP : th_user_trim(th_client_user(call->client));
 
 	if (trimmed < 0)
 		return trimmed;

@@ -6,6 +6,8 @@
 #include "heap/grow.h"
 #include "heap/range.h"
 #include "heap/registry.h"
+#include "heap/trim.h"
+#include "managed/managed.h"
 #include "store.h"
 
 static int back(struct th_heap *heap, struct th_range *range, u64 offset, unsigned long pfn,
@@ -24,6 +26,7 @@ static void release(struct th_heap *heap)
 	struct th_user *user = th_user(heap);
 
 	th_directory_destroy(user);
+	th_managed_destroy(user->managed);
 	if (!IS_ERR_OR_NULL(user->inode))
 		th_store_destroy(user->inode);
 	kfree(user->shared);
@@ -92,9 +95,24 @@ unlock:
 	return err;
 }
 
-/* As th_heap_relieve(), but an error has been recorded as a refusal. */
+/* As th_heap_trim(), and shrink the object tables too. The heap is unlocked. */
+s64 th_user_trim(struct th_user *user)
+{
+	struct th_managed *managed = th_managed(&user->heap);
+
+	return managed && th_managed_shrink(managed) ? -EINTR : th_heap_trim(&user->heap);
+}
+
+/* As th_heap_relieve(), with the objects' remedies too. An error is recorded as a refusal. */
 int th_user_relieve(struct th_user *user, struct th_need *need, int err)
 {
+	struct th_managed *managed = th_managed(&user->heap);
+	int paced = managed && err == -ENOSPC ? th_managed_pace(managed) : 0;
+
+	if (paced)
+		return paced == -EAGAIN ? 0 : paced;
 	err = th_heap_relieve(&user->heap, need, err);
+	if (err && managed)
+		err = th_managed_reclaim(managed, need, err);
 	return err ? th_heap_refuse(&user->heap, need, err) : 0;
 }

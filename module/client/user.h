@@ -16,6 +16,7 @@
  * @exports: how many dma-bufs there are
  * @directory: struct th_entry, by name
  * @entries: how many those are
+ * @managed: its objects; see th_managed()
  * @heap: the heap
  */
 struct th_user {
@@ -25,6 +26,7 @@ struct th_user {
 	u32 exports;
 	struct rb_root directory;
 	u32 entries;
+	struct th_managed *managed;
 	struct th_heap heap;
 };
 
@@ -36,6 +38,7 @@ static inline struct th_user *th_user(struct th_heap *heap)
 
 struct th_heap *th_user_create(const struct tagheap_open *settings);
 int th_user_prepare_shared(struct th_user *user);
+s64 th_user_trim(struct th_user *user);
 int th_user_relieve(struct th_user *user, struct th_need *need, int err);
 
 #endif /* _TAGHEAP_USER_H */

@@ -17,6 +17,8 @@ int th_stats_show(struct seq_file *seq, void *unused);
 int th_failures_show(struct seq_file *seq, void *unused);
 int th_freelists_show(struct seq_file *seq, void *unused);
 int th_map_show(struct seq_file *seq, void *unused);
+int th_types_show(struct seq_file *seq, void *unused);
+int th_collector_show(struct seq_file *seq, void *unused);
 
 extern const struct seq_operations th_clients_ops;
 extern const struct seq_operations th_slabs_ops;

@@ -22,6 +22,8 @@ static const struct heap_file {
 	{ "map", th_map_show },
 	{ "clients", .ops = &th_clients_ops },
 	{ "failures", th_failures_show },
+	{ "types", th_types_show },
+	{ "collector", th_collector_show },
 };
 
 /* Room for any file that is one call, so that no walk of a heap is repeated. */

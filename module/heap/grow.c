@@ -148,6 +148,14 @@ static int afford(struct growth *growth, u64 bytes, u64 free)
 	return 0;
 }
 
+/* How far to grow ahead of need. Near the limit, tables must be left their share of it. */
+static u64 next_step(const struct th_heap *heap)
+{
+	u64 room = th_heap_room(heap);
+
+	return min(th_growth_step(th_heap_capacity(heap)), READ_ONCE(heap->tables) ? room / 8 : room);
+}
+
 static bool may_exceed_buddy(const struct th_heap *heap)
 {
 	return th_heap_is_kernel(heap) || capable(CAP_SYS_ADMIN);
@@ -158,7 +166,7 @@ static int grow_contiguous(struct growth *growth)
 {
 	struct th_heap *heap = growth->heap;
 	u64 least = round_up(growth->need->bytes, PAGE_SIZE), align = th_need_align(growth->need);
-	u64 free = th_heap_free(heap), step = th_growth_step(th_heap_capacity(heap)), ample = least;
+	u64 free = th_heap_free(heap), step = round_down(next_step(heap), PAGE_SIZE), ample = least;
 	int err;
 
 	th_heap_unlock(heap);
@@ -258,7 +266,7 @@ static int grow_joined(struct growth *growth)
 		return err;
 
 	/* Make it a whole step, as far as the gap that it ends in goes on. */
-	step = clamp(th_growth_step(th_heap_capacity(heap)), missing, th_heap_room(heap));
+	step = max(next_step(heap), missing);
 	extra = round_down(step - missing, PAGE_SIZE);
 	beyond = end;
 	extra = min(extra, th_ranges_gap(heap, &beyond) - end);

@@ -86,18 +86,8 @@ void th_holder_set_quota(struct th_holder *holder, u64 bytes)
 	apply_quota(holder);
 }
 
-/* Returns 0 or -EDQUOT. */
-int th_holder_pin(struct th_holder *holder, u64 bytes)
+void th_holder_set_pinned(struct th_holder *holder, u64 bytes)
 {
-	if (th_holder_held(holder) + holder->pinned + bytes > holder->quota)
-		return -EDQUOT;
-	holder->pinned += bytes;
-	apply_quota(holder);
-	return 0;
-}
-
-void th_holder_unpin(struct th_holder *holder, u64 bytes)
-{
-	holder->pinned -= bytes;
+	holder->pinned = bytes;
 	apply_quota(holder);
 }

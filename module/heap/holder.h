@@ -45,8 +45,7 @@ int th_holder_join(struct th_holder *holder, struct th_heap *heap, enum th_holde
 		   gfp_t gfp);
 void th_holder_leave(struct th_holder *holder, struct th_heap *heap);
 void th_holder_set_quota(struct th_holder *holder, u64 bytes);
-int th_holder_pin(struct th_holder *holder, u64 bytes);
-void th_holder_unpin(struct th_holder *holder, u64 bytes);
+void th_holder_set_pinned(struct th_holder *holder, u64 bytes);
 
 static inline u64 th_holder_held(const struct th_holder *holder)
 {

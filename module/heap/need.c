@@ -102,7 +102,7 @@ int th_heap_refuse(struct th_heap *heap, struct th_need *need, int err)
 
 	if (err == -EINTR)
 		return err;
-	if (need->cause == TAGHEAP_CAUSE_LIMIT && th_need_align(need) <= heap->span &&
+	if (need->cause == TAGHEAP_CAUSE_LIMIT && !need->tables && th_need_align(need) <= heap->span &&
 	    th_heap_free(heap) + th_heap_room(heap) >= need->bytes)
 		need->cause = TAGHEAP_CAUSE_FRAGMENTATION;
 

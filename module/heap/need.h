@@ -36,11 +36,14 @@ enum th_remedy {
  * @gfp: how to allocate on its behalf
  * @resizing: it would also do to have the space behind the block at @block
  * @block: an offset
+ * @tables: it is for memory beside the pool, so no hole would do
  * @effort: for the next attempt. This and the rest start as zero.
  * @remedy: what is tried next
  * @cause: why the last remedy failed
  * @error: the errno for that
  * @cramped: there was a place to grow, but the limit left too little room
+ * @collected: the heap's objects have been collected for it
+ * @compacted: they have been compacted for it
  */
 struct th_need {
 	u64 bytes;
@@ -48,12 +51,15 @@ struct th_need {
 	gfp_t gfp;
 	bool resizing;
 	u64 block;
+	bool tables;
 
 	enum th_effort effort;
 	enum th_remedy remedy;
 	enum tagheap_cause cause;
 	int error;
 	bool cramped;
+	bool collected;
+	bool compacted;
 };
 
 /* Whether an error of the pool is one for th_heap_relieve(). */

@@ -200,7 +200,7 @@ enum th_lack_kind {
  * struct th_lack - what must be supplied before an operation is tried again
  * @kind: what
  * @order: a payload's alignment
- * @size: a payload's bytes, a vector's slots, or the index to pin
+ * @size: a payload's bytes, a vector's slots, or the index that has no count of pins
  * @leaves: how many th_tables_plan() decided on
  * @filled: how many of them have been allocated
  */

@@ -81,14 +81,15 @@ void th_program_transferred(struct th_program *program, bool done)
 	program->op += done;
 }
 
-static int op_new(struct th_program *program, struct tagheap_object_op *op, enum th_effort effort,
-		  int *budget)
+static int op_new(struct th_program *program, struct tagheap_object_op *op, int *budget)
 {
 	struct th_objects *objects = program->objects;
 	struct th_object object;
 	int err;
 
-	err = th_object_new(objects, op->type, op->number, effort, &program->lack, &object);
+	err = th_object_new(objects, op->type, op->number, program->effort, &program->lack,
+			    &object);
+	program->effort = TH_QUICK;
 	if (unlikely(err))
 		return err;
 	th_stack_push(objects, program->stack, object.index);
@@ -174,7 +175,10 @@ static int op_pin(struct th_program *program, struct th_object object, struct ta
 	int err = th_pins_add(objects, pins, object, room, budget);
 
 	if (unlikely(err)) {
-		program->lack = (struct th_lack){ .kind = TH_LACK_PIN, .size = object.index };
+		program->lack = (struct th_lack){
+			.kind = TH_LACK_PIN,
+			.size = err == -EDQUOT ? th_object_bytes(objects, object) : object.index,
+		};
 		return err;
 	}
 	op->handle = th_object_handle(object);
@@ -232,7 +236,7 @@ static __always_inline int admit(const struct th_program *program,
 }
 
 static __always_inline int execute(struct th_program *program, struct tagheap_object_op *op,
-				   enum th_effort effort, int *budget)
+				   int *budget)
 {
 	struct th_objects *objects = program->objects;
 	struct th_stack *stack = program->stack;
@@ -244,7 +248,7 @@ static __always_inline int execute(struct th_program *program, struct tagheap_ob
 
 	switch ((enum tagheap_object_code)op->code) {
 	case TAGHEAP_OBJ_NEW:
-		return op_new(program, op, effort, budget);
+		return op_new(program, op, budget);
 	case TAGHEAP_OBJ_PUSH:
 		return th_stack_hold(objects, stack, op->handle);
 	case TAGHEAP_OBJ_POP:
@@ -281,27 +285,6 @@ static __always_inline int execute(struct th_program *program, struct tagheap_ob
 	return -EOPNOTSUPP;
 }
 
-/* Run the next operation, and reap what it dooms. Returns as th_program_run() does. */
-static __always_inline int step(struct th_program *program, enum th_effort effort, int *budget)
-{
-	struct th_objects *objects = program->objects;
-	u32 doomed = objects->doomed;
-	int err = execute(program, program->op, effort, budget);
-
-	*budget -= TH_COST_OBJECT;
-	if (likely(!err))
-		program->op++;
-	if (objects->doomed != doomed && !th_reap(objects, doomed, budget))
-		program->reaping = true;
-	return err;
-}
-
-/* Try the operation that lacked room again, and no other. */
-int th_program_step(struct th_program *program, enum th_effort effort, int *budget)
-{
-	return step(program, effort, budget);
-}
-
 /**
  * th_program_run() - go on with a program
  * @program: the program
@@ -315,17 +298,24 @@ int th_program_step(struct th_program *program, enum th_effort effort, int *budg
  */
 int th_program_run(struct th_program *program, int *budget)
 {
+	struct th_objects *objects = program->objects;
+
 	if (unlikely(program->reaping)) {
-		if (!th_reap(program->objects, 0, budget))
+		if (!th_reap(objects, 0, budget))
 			return -EAGAIN;
 		program->reaping = false;
 	}
 
 	while (program->op < program->end) {
-		int err = step(program, TH_QUICK, budget);
+		u32 doomed = objects->doomed;
+		int err = execute(program, program->op, budget);
 
+		*budget -= TH_COST_OBJECT;
+		if (objects->doomed != doomed && !th_reap(objects, doomed, budget))
+			program->reaping = true;
 		if (unlikely(err))
 			return err;
+		program->op++;
 		if (unlikely(*budget <= 0))
 			return -EAGAIN;
 	}

@@ -25,10 +25,11 @@ struct th_transfer {
  * @pin_limit: most that th_pins.bytes may come to
  * @op: the next operation
  * @end: past the last one
+ * @effort: how far the next TAGHEAP_OBJ_NEW searches for a hole
  * @read_only: it may not change objects
  * @reaping: it has doomed more than one budget could finish
  * @transfer: what is left of @op after -EINPROGRESS
- * @lack: what @op lacks after -ENOSPC, -ENOBUFS or -ENOMEM
+ * @lack: what @op lacks after -ENOSPC, -ENOBUFS, -EDQUOT or -ENOMEM
  */
 struct th_program {
 	struct th_objects *objects;
@@ -37,6 +38,7 @@ struct th_program {
 	u64 pin_limit;
 	struct tagheap_object_op *op;
 	struct tagheap_object_op *end;
+	enum th_effort effort;
 	bool read_only;
 	bool reaping;
 	struct th_transfer transfer;
@@ -44,7 +46,6 @@ struct th_program {
 };
 
 int th_program_run(struct th_program *program, int *budget);
-int th_program_step(struct th_program *program, enum th_effort effort, int *budget);
 void th_program_transferred(struct th_program *program, bool done);
 
 #endif /* _TAGHEAP_PROGRAM_H */

@@ -15,6 +15,7 @@
  * @base: where the top frame's locals start; 0 in the bottom frame
  * @floor: where its operands start
  * @top: where they end; every place from here on is 0
+ * @claimed: for the layer above
  * @places: each frame but the bottom one opens with the @base and the @floor of the
  *	frame below. The other places hold indices.
  */
@@ -24,6 +25,7 @@ struct th_stack {
 	u32 base;
 	u32 floor;
 	u32 top;
+	bool claimed;
 	u32 places[];
 };
 

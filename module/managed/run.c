@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * TAGHEAP_RUN. A program runs a chunk at a time. Chunks and payloads are copied
+ * with the heap unlocked: the caller's memory may fault slowly, or lie in the heap.
+ */
+#include <linux/highmem.h>
+#include <linux/sched/signal.h>
+
+#include "client/store.h"
+#include "client/words.h"
+#include "compat.h"
+#include "managed.h"
+#include "objects/program.h"
+
+#define CHUNK_OPS	20
+#define OP_WORDS	(sizeof(struct tagheap_object_op) / sizeof(u64))
+
+/* Do part of a transfer, within one page of the heap. */
+static int transfer_part(struct inode *store, u8 code, u64 offset, void __user *user, size_t bytes)
+{
+	unsigned long left;
+	struct page *page;
+	void *data;
+
+	if (code == TAGHEAP_OBJ_NEW) {
+		th_store_zero(store, offset, bytes);
+		return 0;
+	}
+
+	page = th_store_get_page(store, offset);
+	if (WARN_ON_ONCE(!page))
+		return -EUCLEAN;
+	data = kmap_local_page(page) + offset_in_page(offset);
+	left = code == TAGHEAP_OBJ_READ ? copy_to_user(user, data, bytes) :
+					  copy_from_user(data, user, bytes);
+	kunmap_local(data);
+	flush_dcache_page(page);
+	put_page(page);
+	return left ? -EFAULT : 0;
+}
+
+static int transfer(struct th_user *user, struct th_program *program)
+{
+	const struct th_transfer *work = &program->transfer;
+	const struct tagheap_object_op *op = program->op;
+	int err = 0;
+
+	th_heap_unlock(&user->heap);
+	for (u64 done = 0, part; !err && done < work->bytes; done += part) {
+		u64 offset = work->offset + done;
+
+		part = min_t(u64, work->bytes - done, PAGE_SIZE - offset_in_page(offset));
+		if (done)
+			cond_resched();
+		err = fatal_signal_pending(current) ? -EINTR :
+		      transfer_part(user->inode, op->code, offset,
+				    u64_to_user_ptr(op->address) + done, part);
+	}
+	th_heap_lock(&user->heap);
+
+	th_program_transferred(program, !err);
+	return err;
+}
+
+/* Run one slice. The client's pins may take what its blocks leave of its quota. */
+static __always_inline int advance(struct th_client *client, struct th_program *program,
+				   int *budget)
+{
+	struct th_holder *holder = &client->holder;
+	int err;
+
+	program->pin_limit = holder->quota - min(th_holder_held(holder), holder->quota);
+	err = th_program_run(program, budget);
+	if (holder->pinned != client->pins.bytes)
+		th_holder_set_pinned(holder, client->pins.bytes);
+	return err;
+}
+
+/* Get what one operation lacks, and try it again, until it has another result. */
+static noinline int relieve(struct th_client *client, struct th_program *program, int err,
+			    struct th_slice *slice)
+{
+	struct th_managed *managed = th_managed(client->heap);
+	struct th_need payload = { .gfp = TH_GFP_USER }, tables = { .tables = true };
+	const struct tagheap_object_op *op = program->op;
+	struct th_lack *lack = &program->lack;
+
+	do {
+		if (err != -ENOMEM) {
+			payload.bytes = lack->size;
+			payload.order = lack->order;
+			err = th_user_relieve(managed->user, &payload, err);
+		} else if (lack->kind == TH_LACK_PIN) {
+			err = th_managed_supply_pin(managed, program->pins, lack->size);
+		} else {
+			err = th_managed_supply(managed, lack, &tables);
+		}
+		if (err)
+			return err;
+
+		*slice = th_slice_begin();
+		program->effort = payload.effort;
+		err = advance(client, program, &slice->budget);
+	} while (program->op == op && (th_is_shortage(err) || err == -ENOMEM));
+
+	/* If a later operation lacks something too, it says so again. */
+	return th_is_shortage(err) || err == -ENOMEM ? -EAGAIN : err;
+}
+
+/* With the heap locked. */
+static int run_chunk(struct th_client *client, struct th_managed *managed,
+		     struct th_program *program)
+{
+	struct th_slice slice = th_slice_begin();
+	bool sliced = false;
+	int err;
+
+	do {
+		err = advance(client, program, &slice.budget);
+		if (likely(!err && !sliced))
+			return 0;
+		if (th_is_shortage(err) || err == -ENOMEM)
+			err = relieve(client, program, err, &slice);
+
+		if (err == -EINPROGRESS) {
+			err = transfer(managed->user, program) ?: -EAGAIN;
+			slice = th_slice_begin();
+		} else if (err == -EAGAIN || (!err && sliced)) {
+			sliced = true;
+			err = th_slice_yield(managed, &slice) ?: err;
+		}
+	} while (err == -EAGAIN && (program->op < program->end || program->reaping));
+	return err == -EAGAIN ? 0 : err;
+}
+
+int th_run(struct th_call *call, void *argument)
+{
+	struct tagheap_object_op ops[CHUNK_OPS] __uninitialized;
+	struct th_client *client = call->client;
+	struct th_managed *managed = th_managed(client->heap);
+	struct tagheap_run *arg = argument;
+	struct tagheap_object_op __user *array = u64_to_user_ptr(arg->ops);
+	struct th_program program = {
+		.pins = &client->pins,
+		.read_only = client->access != TH_WRITE,
+	};
+	int err;
+
+	arg->out_done = 0;
+	if (arg->count > TAGHEAP_MAX_BATCH)
+		return -EOVERFLOW;
+	if (!managed)
+		return -ENOENT;
+	program.objects = &managed->objects;
+
+	for (;;) {
+		u64 __user *next = (u64 __user *)(array + arg->out_done);
+		/* Stop at the end of a page, so that a fault is that of the first operation. */
+		u32 in_page = (PAGE_SIZE - offset_in_page(next)) / sizeof(*ops);
+		u32 count = min(arg->count - arg->out_done, clamp_t(u32, in_page, 1, CHUNK_OPS));
+
+		err = count ? th_words_in((u64 *)ops, next, count * OP_WORDS, true) : 0;
+		err = err ?: th_heap_lock_killable(client->heap);
+		if (err)
+			break;
+		program.op = ops;
+		program.end = ops + count;
+		program.stack = program.stack ?: th_stack_claim(client, arg->stack);
+		err = PTR_ERR_OR_ZERO(program.stack) ?: run_chunk(client, managed, &program);
+		th_heap_unlock(client->heap);
+
+		count = program.op - ops;
+		arg->out_done += count;
+		err = th_words_out(next, (u64 *)ops, (count + (err == -ECANCELED)) * OP_WORDS) ?: err;
+		if (err || arg->out_done == arg->count)
+			break;
+		cond_resched();
+		if (fatal_signal_pending(current)) {
+			err = -EINTR;
+			break;
+		}
+	}
+
+	if (!IS_ERR_OR_NULL(program.stack))
+		th_stack_unclaim(program.stack);
+	return err;
+}
