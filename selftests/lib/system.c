@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
+#include <linux/tagheap.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -19,6 +20,7 @@
 
 #define DEADLINE_NS	(60 * NS_PER_SECOND)
 #define CGROUP_ROOT	"/sys/fs/cgroup"
+#define DEVICE_GROUP	900
 
 __s64 must_succeed(__s64 result, const char *call, const char *file, int line)
 {
@@ -177,9 +179,17 @@ int write_signal(void *address)
 	return access_signal(address, true);
 }
 
+/* As the udev rule does, give the device to a group; and join that. */
+static void join_device_group(void)
+{
+	must(chown(TAGHEAP_DEVICE, 0, DEVICE_GROUP));
+	must(chmod(TAGHEAP_DEVICE, 0660));
+	must(setgroups(1, &(gid_t){ DEVICE_GROUP }));
+}
+
 void become_user(uid_t uid)
 {
-	must(setgroups(0, NULL));
+	join_device_group();
 	must(setresgid(uid, uid, uid));
 	must(setresuid(uid, uid, uid));
 	/* Or /proc/self would stay root's. */
@@ -189,6 +199,7 @@ void become_user(uid_t uid)
 void act_as_user(uid_t uid)
 {
 	must(setresuid(0, 0, 0));
+	join_device_group();
 	must(setresuid(uid, uid, 0));
 	must(prctl(PR_SET_DUMPABLE, 1));
 }

@@ -53,9 +53,9 @@ int kill_child(pid_t pid);
 int read_signal(const void *address);
 int write_signal(void *address);
 
-/* Become this user for good, with no capabilities. */
+/* Become this user for good, with no capabilities but allowed to open the device. */
 void become_user(uid_t uid);
-/* Act as this user, with no capabilities, until the next call; 0 is root again. */
+/* Act as such a user until the next call; 0 is root again. */
 void act_as_user(uid_t uid);
 
 /* Memory cgroups, named from the root, which is "". A @limit of 0 sets none. */
