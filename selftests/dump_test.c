@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* TAGHEAP_DUMP on heaps of blocks: what a dump holds, its file, its limits, and a heap that changes. */
+/* TAGHEAP_DUMP on heaps of blocks: what it holds, its file, its limits, and a heap in use. */
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
@@ -111,7 +111,8 @@ TEST_F(dump, names_the_heap_its_owners_caches_and_entries)
 	block = live_at(d, cached);
 	ASSERT_TRUE(block && block->kind == TAGHEAP_DUMP_SLAB && block->cache == 0);
 	EXPECT_STREQ("ca\033che", d->caches[0].name);
-	EXPECT_TRUE(d->caches[0].id == cache && d->caches[0].bytes == 64 && d->caches[0].align == 64);
+	EXPECT_EQ(cache, d->caches[0].id);
+	EXPECT_TRUE(d->caches[0].bytes == 64 && d->caches[0].align == 64);
 	EXPECT_EQ(TAGHEAP_DUMP_CLIENT, d->owners[block->owner].kind);
 	EXPECT_EQ(getpid(), d->owners[block->owner].pid);
 	EXPECT_STREQ("dum\npy", d->owners[block->owner].command);
@@ -131,7 +132,8 @@ TEST_F(dump, has_every_block_and_agrees_with_the_statistics)
 	u64 offsets[1500];
 
 	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
-		offsets[i] = must(dev_alloc(fd, rng_size(&rng, KiB(16)), BIT(rng_below(&rng, 12)), 0));
+		offsets[i] = must(dev_alloc(fd, rng_size(&rng, KiB(16)),
+					    BIT(rng_below(&rng, 12)), 0));
 	for (size_t i = 0; i < ARRAY_SIZE(offsets); i += 3)
 		must(dev_free(fd, offsets[i]));
 	TAKE(fd);
@@ -278,18 +280,23 @@ TEST_F(dump, is_charged_and_fails_when_the_cgroup_is_full)
 	EXPECT_TRUE(heap_is_sound(self->client.fd));
 }
 
-/* Pass a token between two caches for ever. One of them has it at every instant. */
+/*
+ * Pass a token between two caches for ever. One of them has it at every instant.
+ * This takes the dumper's processor whenever it can, so it does get between two rows.
+ */
 static void juggle(int fd, const int *caches, u64 token, u64 *passes)
 {
 	struct rng rng = rng_seed(1);
 	u64 other = must(dev_alloc(fd, 1, 0, 0));
 
+	must(or_errno(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 })));
 	for (;; __atomic_add_fetch(passes, 1, __ATOMIC_RELAXED)) {
 		u64 next = must(dev_cache_alloc(fd, caches[!(*passes % 2)], 0));
 
 		must(dev_free(fd, token));
 		token = next;
 		other = must(dev_resize(fd, other, rng_size(&rng, KiB(64)), 0));
+		usleep(200);
 	}
 }
 
@@ -299,8 +306,11 @@ TEST_F(dump, shows_one_instant_of_a_heap_that_changes)
 			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int fd = self->client.fd, caches[2];
 	u64 anchors[2];
+	cpu_set_t cpu = {};
 	pid_t juggler;
 
+	CPU_SET(sched_getcpu(), &cpu);
+	must(or_errno(sched_setaffinity(0, sizeof(cpu), &cpu)));
 	/* A slab of each cache at either end of the heap. */
 	for (int i = 0; i < 2; i++) {
 		fill(fd, 3000 * i);

@@ -35,15 +35,16 @@ static int write_heap(struct th_dump *dump, const char *name)
 
 static int write_entries(struct th_dump *dump, const struct th_user *user)
 {
+	struct rb_node *node;
 	int err = 0;
 
 	th_dump_table(dump, TAGHEAP_DUMP_ENTRIES, TAGHEAP_DUMP_ENTRY_COLUMNS, 1);
-	for (struct rb_node *node = rb_first(&user->directory); node && !err; node = rb_next(node)) {
+	for (node = rb_first(&user->directory); node && !err; node = rb_next(node)) {
 		const struct th_entry *entry = rb_entry(node, struct th_entry, node);
 		const u64 row[] = {
 			[TAGHEAP_DUMP_ENTRY_KIND]	= entry->kind,
 			[TAGHEAP_DUMP_ENTRY_VALUE]	= entry->kind == TAGHEAP_ENTRY_OBJECT ?
-							  lower_32_bits(entry->value) : entry->value,
+							  (u32)entry->value : entry->value,
 		};
 
 		err = th_dump_row(dump, row, ARRAY_SIZE(row), entry->name);

@@ -159,7 +159,8 @@ int th_image_checksum(struct th_image *image, u32 *checksum)
 	u32 crc = ~0U;
 
 	xa_for_each(&image->pages, index, page) {
-		crc = crc32_le(crc, page_address(page), rest_of_page(image, (u64)index << PAGE_SHIFT));
+		crc = crc32_le(crc, page_address(page),
+			       rest_of_page(image, (u64)index << PAGE_SHIFT));
 		if (fatal_signal_pending(current))
 			return -EINTR;
 		cond_resched();

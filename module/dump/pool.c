@@ -118,11 +118,13 @@ static void describe_slab(u64 *row, const struct th_slab *slab)
 
 static void describe_block(u64 *row, const struct th_block *block, u32 managed)
 {
-	row[TAGHEAP_DUMP_BLOCK_KIND] = block->kind == TH_USED ? TAGHEAP_DUMP_USED : TAGHEAP_DUMP_BUSY;
+	row[TAGHEAP_DUMP_BLOCK_KIND] = TAGHEAP_DUMP_USED;
 	row[TAGHEAP_DUMP_BLOCK_OWNER] = th_word_value(block->tag->header);
 	row[TAGHEAP_DUMP_BLOCK_EACH] = th_bytes(th_tag_length(block->tag));
 	row[TAGHEAP_DUMP_BLOCK_COUNT] = 1;
-	if (block->kind == TH_MOVABLE) {
+	if (block->kind == TH_BUSY) {
+		row[TAGHEAP_DUMP_BLOCK_KIND] = TAGHEAP_DUMP_BUSY;
+	} else if (block->kind == TH_MOVABLE) {
 		row[TAGHEAP_DUMP_BLOCK_KIND] = TAGHEAP_DUMP_MOVABLE;
 		row[TAGHEAP_DUMP_BLOCK_OWNER] = managed;
 	}
@@ -131,6 +133,7 @@ static void describe_block(u64 *row, const struct th_block *block, u32 managed)
 /* The row before it ended at the granule @end. */
 static int write_block(struct th_dump *dump, const struct th_block *block, u32 end, u32 managed)
 {
+	const struct th_slabs *slabs = &dump->heap->pool.slabs;
 	u64 row[TAGHEAP_DUMP_BLOCK_COLUMNS] = {
 		[TAGHEAP_DUMP_BLOCK_GAP]	= th_bytes(block->start - end),
 		[TAGHEAP_DUMP_BLOCK_BYTES]	= th_bytes(block->tag->size),
@@ -138,7 +141,7 @@ static int write_block(struct th_dump *dump, const struct th_block *block, u32 e
 	};
 
 	if (block->kind == TH_LABEL)
-		describe_slab(row, th_slab(&dump->heap->pool.slabs, th_word_value(block->tag->header)));
+		describe_slab(row, th_slab(slabs, th_word_value(block->tag->header)));
 	else if (block->kind != TH_FREE)
 		describe_block(row, block, managed);
 	return th_dump_row(dump, row, ARRAY_SIZE(row), NULL);

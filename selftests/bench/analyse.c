@@ -15,7 +15,7 @@
 #define TIME_LIMIT	10e9
 #define MEMORY_LIMIT	GiB(1)
 #define NODE_BYTES	32
-#define GENERATION	(1ULL << 32)
+#define GENERATION	BIT_ULL(32)
 
 enum shape { CHAIN, SHUFFLED_CHAIN, TREE, GRAPH, NR_SHAPES };
 
@@ -101,7 +101,7 @@ struct cost {
 
 static struct cost measure(const char *command, const char *path, u32 count)
 {
-	char *argv[] = { "tagheap", (char *)command, (char *)path, NULL, NULL };
+	const char *argv[5] = { "tagheap", command, path };
 	u64 start = bench_now();
 	pid_t child;
 	double bytes;
@@ -113,7 +113,7 @@ static struct cost measure(const char *command, const char *path, u32 count)
 	child = fork();
 	if (!child) {
 		dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-		exit(run_command(argv[3] ? 4 : 3, argv));
+		exit(run_command(argv[3] ? 4 : 3, (char **)argv));
 	}
 	bytes = finish(child);
 	return (struct cost){ bench_now() - start, bytes };
@@ -137,13 +137,13 @@ static void analyse_shape(enum shape shape, const char *prefix)
 		/* The results have no unit for memory. */
 		warnx("%s: %.0f MiB", name, large.bytes / MiB(1));
 		if (large.bytes > MEMORY_LIMIT)
-			errx(1, "%s: that is past the limit of %llu MiB", name, MEMORY_LIMIT / MiB(1));
+			errx(1, "%s: that is past the limit of 1 GiB", name);
 	}
 	if (truncate(small_dump, 0) || truncate(large_dump, 0))
 		err(1, "truncate");
 }
 
-static void analyse(void)
+static void analyse_all(void)
 {
 	for (enum shape shape = 0; shape < NR_SHAPES; shape++) {
 		const char *prefix = bench_name("analyse/%s/", shape_names[shape]);
@@ -153,4 +153,4 @@ static void analyse(void)
 	}
 }
 
-BENCH_MAIN({ .prefix = "analyse/", .units = BENCH_NS, .run = analyse })
+BENCH_MAIN({ .prefix = "analyse/", .units = BENCH_NS, .run = analyse_all })

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The reader of dumps, and the analyses of whatever it accepts. */
 #include <endian.h>
-#include <stdint.h>
 #include <zlib.h>
 
 #include "dump/census.h"
@@ -52,7 +51,7 @@ static void try(u8 *data, size_t size)
 	fclose(file);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
+int LLVMFuzzerTestOneInput(const u8 *input, size_t size)
 {
 	u8 *data = memcpy(malloc(size), input, size);
 	__le32 checksum;

@@ -57,11 +57,15 @@ static struct label at(const char *pointer)
 #define EXPECT_AT(pointer, expected) do {					\
 	struct label seen_ = at(pointer);					\
 										\
-	EXPECT_EQ(0, strcmp(expected, seen_.text))				\
-		TH_LOG("%s is %s, not %s", pointer, seen_.text, expected);	\
+	EXPECT_STREQ(expected, seen_.text);					\
 } while (0)
 
-#define EXPECT_SHOWS(text) EXPECT_TRUE(strstr(output, text)) TH_LOG("no '%s' in:\n%s", text, output)
+#define EXPECT_SHOWS(text) do {							\
+	const char *text_ = (text);						\
+										\
+	EXPECT_TRUE(strstr(output, text_))					\
+		TH_LOG("no '%s' in:\n%s", text_, output);			\
+} while (0)
 
 static const char *store(struct builder *builder)
 {

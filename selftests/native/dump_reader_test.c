@@ -18,7 +18,8 @@ static void add_sample(struct builder *b)
 	builder_row(b, TAGHEAP_DUMP_CACHES, "jobs", 9, 2, 48, 16);
 	builder_row(b, TAGHEAP_DUMP_BLOCKS, NULL, 0, 2048, TAGHEAP_DUMP_BUSY, 0, 32, 2000, 1, 0, 0);
 	builder_row(b, TAGHEAP_DUMP_BLOCKS, NULL, 0, 3072, TAGHEAP_DUMP_SLAB, 9, 0, 48, 64, 5, 2);
-	builder_row(b, TAGHEAP_DUMP_BLOCKS, NULL, GiB(5), 4096, TAGHEAP_DUMP_HOLE, 0, 0, 0, 0, 0, 0);
+	builder_row(b, TAGHEAP_DUMP_BLOCKS, NULL, GiB(5), 4096, TAGHEAP_DUMP_HOLE,
+		    0, 0, 0, 0, 0, 0);
 	builder_row(b, TAGHEAP_DUMP_ENTRIES, "table", TAGHEAP_ENTRY_BLOCK, 32);
 	builder_row(b, TAGHEAP_DUMP_ENTRIES, "head", TAGHEAP_ENTRY_OBJECT, 7);
 	builder_row(b, TAGHEAP_DUMP_TYPES, "node", 5, 24, 16, 2, 0);
@@ -56,10 +57,10 @@ static int finish_and_read(struct builder *builder, struct dump *dump)
 }
 
 #define EXPECT_SAYS(text, seen) do {					\
-	const char *seen_ = (seen);					\
+	const char *text_ = (text), *seen_ = (seen);			\
 									\
-	EXPECT_TRUE(strstr(seen_, text))				\
-		TH_LOG("'%s' does not say '%s'", seen_, text);		\
+	EXPECT_TRUE(strstr(seen_, text_))				\
+		TH_LOG("'%s' does not say '%s'", seen_, text_);		\
 } while (0)
 
 TEST(every_column_arrives)
@@ -89,10 +90,13 @@ TEST(every_column_arrives)
 
 	ASSERT_EQ(2, d.nr_types);
 	EXPECT_TRUE(d.types[0].flags == 1 && d.types[0].bytes == 8 && d.types[0].align == 64);
-	EXPECT_TRUE(d.types[1].id == 5 && d.types[1].slots == 2 && !strcmp(d.types[1].name, "node"));
+	EXPECT_TRUE(d.types[1].id == 5 && d.types[1].slots == 2);
+	EXPECT_STREQ("node", d.types[1].name);
 	ASSERT_EQ(2, d.nr_objects);
 	EXPECT_EQ(0, memcmp(d.objects, (struct dump_object[]){
-		{ HANDLE(1, 2), GiB(5), 0, 512, 0 }, { HANDLE(U32_MAX, 7), 24, 1, 4, 0 }, { .slots = 4 },
+		{ HANDLE(1, 2), GiB(5), 0, 512, 0 },
+		{ HANDLE(U32_MAX, 7), 24, 1, 4, 0 },
+		{ .slots = 4 },
 	}, 3 * sizeof(*d.objects)));
 	EXPECT_EQ(GiB(5) + 24, d.payload);
 	EXPECT_EQ(0, memcmp(d.slots, (u32[]){ 0, DUMP_NONE, 1, DUMP_NONE }, 4 * sizeof(u32)));
@@ -102,7 +106,8 @@ TEST(every_column_arrives)
 	EXPECT_TRUE(d.entries[1].value == 1 && d.entries[1].kind == TAGHEAP_ENTRY_OBJECT);
 	ASSERT_EQ(2, d.nr_roots);
 	EXPECT_EQ(0, memcmp(d.roots, (struct dump_root[]){
-		{ TAGHEAP_DUMP_GLOBAL, 1, DUMP_NONE, 0, 0, 1 }, { TAGHEAP_DUMP_STACK, 0, 1, 4, 1, 6 },
+		{ TAGHEAP_DUMP_GLOBAL, 1, DUMP_NONE, 0, 0, 1 },
+		{ TAGHEAP_DUMP_STACK, 0, 1, 4, 1, 6 },
 	}, 2 * sizeof(*d.roots)));
 	dump_free(&d);
 }
@@ -209,7 +214,7 @@ static const struct {
 	{ "do not fit", TAGHEAP_DUMP_BLOCKS, 9, { 0, 64, TAGHEAP_DUMP_SLAB, 9, 0, 16, 0 } },
 	{ "out of range", TAGHEAP_DUMP_BLOCKS, 9, { 0, 4096, TAGHEAP_DUMP_SLAB, 9, 0, 16, 65 } },
 	{ "not a slab", TAGHEAP_DUMP_BLOCKS, 9, { 0, 64, TAGHEAP_DUMP_USED, 9, 0, 16, 2 } },
-	{ "beyond its last", TAGHEAP_DUMP_BLOCKS, 9, { 0, 64, TAGHEAP_DUMP_SLAB, 9, 0, 16, 4, 16 } },
+	{ "its last", TAGHEAP_DUMP_BLOCKS, 9, { 0, 64, TAGHEAP_DUMP_SLAB, 9, 0, 16, 4, 16 } },
 	{ "two rows have one id", TAGHEAP_DUMP_TYPES, 5, { 5 }, "" },
 	{ "its index is repeated", TAGHEAP_DUMP_OBJECTS, 6, { 0, 1, 5 } },
 	{ "its index is repeated or out", TAGHEAP_DUMP_OBJECTS, 6, { U32_MAX, 1, 5 } },

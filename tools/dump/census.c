@@ -23,16 +23,17 @@ u32 *dump_holders(const struct dump *dump)
 		return NULL;
 	}
 
-	for (const struct dump_root *root = dump->roots; root < dump->roots + dump->nr_roots; root++)
-		if (reach(&holders[root->object], dump_root_holder(root)))
-			queue[queued++] = root->object;
+	for (u32 i = 0; i < dump->nr_roots; i++)
+		if (reach(&holders[dump->roots[i].object], dump_root_holder(&dump->roots[i])))
+			queue[queued++] = dump->roots[i].object;
 	for (size_t done = 0; done < queued; done++) {
+		const struct dump_object *from = &dump->objects[queue[done]];
 		u32 holder = holders[queue[done]];
 
 		dump_tick("following references", done, max_t(u64, queued, dump->nr_objects));
 		if (done + DUMP_LOOKAHEAD < queued)
 			dump_prefetch(dump, queue[done + DUMP_LOOKAHEAD]);
-		dump_for_each_slot(slot, dump, queue[done]) {
+		for (u32 slot = from[0].slots; slot < from[1].slots; slot++) {
 			u32 target = dump->slots[slot];
 
 			if (target == DUMP_NONE)

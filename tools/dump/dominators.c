@@ -262,7 +262,7 @@ static void find_dominators(struct graph *graph)
 	}
 }
 
-static_assert(sizeof(struct dump_dominator) <= sizeof(struct vertex), "one takes the other's place");
+static_assert(sizeof(struct dump_dominator) <= sizeof(struct vertex), "it takes a vertex's place");
 
 /* The tree is made in the vertices' memory. */
 static struct dump_tree make_tree(const struct graph *graph)

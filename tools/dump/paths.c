@@ -12,8 +12,10 @@ struct referrer {
 static void reverse(const struct dump *dump, struct dump_step *steps, struct referrer *referrers)
 {
 	for (u32 object = 0; object < dump->nr_objects; object++) {
+		const struct dump_object *from = &dump->objects[object];
+
 		dump_tick("reversing references", object, dump->nr_objects);
-		dump_for_each_slot(slot, dump, object) {
+		for (u32 slot = from[0].slots; slot < from[1].slots; slot++) {
 			u32 target = dump->slots[slot];
 
 			if (target == DUMP_NONE)

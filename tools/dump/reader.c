@@ -7,7 +7,7 @@
 
 #include "tables.h"
 
-#define FIRST_READ	(1 << 16)
+#define FIRST_READ	BIT(16)
 #define CHECKSUM_BYTES	sizeof(__le32)
 
 static int read_header(struct dump *dump, FILE *file, struct tagheap_dump_header *header)
@@ -138,7 +138,7 @@ void dump_free(struct dump *dump)
 	free(dump->slots);
 	free(dump->milestones);
 	free(dump->roots);
-	strcpy(empty.error, dump->error);
+	memcpy(empty.error, dump->error, sizeof(empty.error));
 	*dump = empty;
 }
 

@@ -13,9 +13,9 @@
 #include <stdio.h>
 
 #define DUMP_NONE	U32_MAX		/* in place of a position */
-#define DUMP_MAX_ROWS	(1U << 31)	/* a table has fewer */
-#define DUMP_MAX_BYTES	(1ULL << 36)	/* no offset or size is larger */
-#define DUMP_MAX_TYPES	(1U << 24)
+#define DUMP_MAX_ROWS	BIT(31)		/* a table has fewer */
+#define DUMP_MAX_BYTES	BIT_ULL(36)	/* no offset or size is larger */
+#define DUMP_MAX_TYPES	BIT(24)
 #define DUMP_ERROR_SIZE	160
 #define DUMP_MILESTONE	64		/* objects from one to the next */
 
@@ -189,10 +189,5 @@ static inline void dump_prefetch(const struct dump *dump, u32 object)
 	__builtin_prefetch(&dump->slots[start[0] + (u64)(start[1] - start[0]) *
 					(object % DUMP_MILESTONE) / DUMP_MILESTONE]);
 }
-
-/* @slot is each position in dump.slots of the object at position @object. */
-#define dump_for_each_slot(slot, dump, object) \
-	for (u32 slot = (dump)->objects[object].slots, slot##_end = \
-	     (dump)->objects[(object) + 1].slots; slot < slot##_end; slot++)
 
 #endif /* _TAGHEAP_DUMP_READER_H */

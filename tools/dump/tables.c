@@ -96,10 +96,12 @@ static __always_inline const char *read_row(struct table *table, const struct la
 	for (unsigned int i = 0; i < table->names; i++) {
 		if (!read_number(table, &number) || number > table->end - table->at)
 			return "a name has no proper end";
-		if (!i && (number >= TAGHEAP_NAME_SIZE || memchr(table->at, 0, number)))
-			return "a name is too long or has a NUL";
-		if (!i)
-			*(char *)mempcpy(row->name, table->at, number) = '\0';
+		if (!i) {
+			if (number >= sizeof(row->name) || memchr(table->at, 0, number))
+				return "a name is too long or has a NUL";
+			memset(row->name, 0, sizeof(row->name));
+			memcpy(row->name, table->at, number);
+		}
 		table->at += number;
 	}
 	return NULL;
@@ -185,7 +187,7 @@ static const char *take_heap(struct parser *parser, const struct row *row)
 	dump->created = row->numbers[TAGHEAP_DUMP_HEAP_CREATED];
 	dump->taken = row->numbers[TAGHEAP_DUMP_HEAP_TAKEN];
 	dump->limit = row->numbers[TAGHEAP_DUMP_HEAP_LIMIT];
-	strcpy(dump->name, row->name);
+	memcpy(dump->name, row->name, sizeof(row->name));
 	return NULL;
 }
 
@@ -202,7 +204,7 @@ static const char *take_owner(struct parser *parser, const struct row *row)
 	owner->id = row->numbers[TAGHEAP_DUMP_OWNER_ID];
 	owner->kind = kind <= TAGHEAP_DUMP_MANAGED ? kind : TAGHEAP_DUMP_UNKNOWN;
 	owner->pid = row->numbers[TAGHEAP_DUMP_OWNER_PID];
-	strcpy(owner->command, row->name);
+	memcpy(owner->command, row->name, sizeof(row->name));
 	return NULL;
 }
 
@@ -221,7 +223,7 @@ static const char *take_cache(struct parser *parser, const struct row *row)
 	cache->id = row->numbers[TAGHEAP_DUMP_CACHE_ID];
 	cache->bytes = row->numbers[TAGHEAP_DUMP_CACHE_BYTES];
 	cache->align = row->numbers[TAGHEAP_DUMP_CACHE_ALIGN];
-	strcpy(cache->name, row->name);
+	memcpy(cache->name, row->name, sizeof(row->name));
 	return cache->id ? NULL : "its id is 0";
 }
 
@@ -285,7 +287,7 @@ static const char *take_type(struct parser *parser, const struct row *row)
 	type->align = row->numbers[TAGHEAP_DUMP_TYPE_ALIGN];
 	type->slots = row->numbers[TAGHEAP_DUMP_TYPE_SLOTS];
 	type->flags = row->numbers[TAGHEAP_DUMP_TYPE_FLAGS];
-	strcpy(type->name, row->name);
+	memcpy(type->name, row->name, sizeof(row->name));
 	return parser->dump->nr_types <= DUMP_MAX_TYPES ? NULL : "there are too many";
 }
 
@@ -376,7 +378,8 @@ static const char *finish_slots(struct parser *parser)
 	if (!dump->milestones)
 		return no_memory;
 	for (u32 i = 0; i < milestones; i++)
-		dump->milestones[i] = dump->objects[min(i * DUMP_MILESTONE, dump->nr_objects)].slots;
+		dump->milestones[i] =
+			dump->objects[min(i * DUMP_MILESTONE, dump->nr_objects)].slots;
 	return NULL;
 }
 
@@ -398,7 +401,7 @@ static const char *take_entry(struct parser *parser, const struct row *row)
 	entry = &dump->entries[root.place];
 	entry->kind = row->numbers[TAGHEAP_DUMP_ENTRY_KIND];
 	entry->value = entry->kind == TAGHEAP_ENTRY_BLOCK ? value : find_object(parser, value);
-	strcpy(entry->name, row->name);
+	memcpy(entry->name, row->name, sizeof(row->name));
 	return entry->kind == TAGHEAP_ENTRY_BLOCK ? NULL : add_root(parser, root, value);
 }
 

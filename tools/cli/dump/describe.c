@@ -44,8 +44,8 @@ FILE *take_snapshot(const struct tagheap_list *heap)
 	progress_begin("taking the snapshot");
 	snapshot = dump_open(tagheap_client(joined));
 	if (!snapshot && errno == EOVERFLOW)
-		die("cannot dump %s: a user's open dumps are limited to %u, and to a quarter of memory",
-		    heap_title(heap).text, TAGHEAP_MAX_DUMPS);
+		die("cannot dump %s: a user may have %u dumps open, in 1/%u of memory",
+		    heap_title(heap).text, TAGHEAP_MAX_DUMPS, TAGHEAP_DUMP_SHARE);
 	if (!snapshot)
 		die("cannot dump %s: %m", heap_title(heap).text);
 	progress_end();
@@ -101,7 +101,7 @@ void print_dump_title(const struct dump *dump)
 {
 	struct tagheap_list heap = { .out_id = dump->id };
 
-	strcpy(heap.out_name, dump->name);
+	memcpy(heap.out_name, dump->name, sizeof(dump->name));
 	progress_end();
 	printf("%s%s at %s%s\n", colour(COLOUR_BOLD), heap_title(&heap).text,
 	       format_time(dump->taken).text, colour(COLOUR_RESET));
@@ -135,7 +135,8 @@ void set_handle(struct json_object *row, const char *key, u64 handle)
 
 void add_tally(struct json_object *row, const char *prefix, const struct dump_tally *tally)
 {
-	struct label count = format_label("%scount", prefix), bytes = format_label("%sbytes", prefix);
+	struct label count = format_label("%scount", prefix);
+	struct label bytes = format_label("%sbytes", prefix);
 
 	set_number(row, count.text, get_number(row, count.text) + tally->count);
 	set_number(row, bytes.text, get_number(row, bytes.text) + tally->bytes);

@@ -2,22 +2,37 @@
 /* tagheap diff */
 #include "breakdown.h"
 
-#define FIGURES { "APPEARED", "appeared_count", CELL_COUNT },	\
-		{ "VANISHED", "vanished_count", CELL_COUNT },	\
-		{ "COUNT", "new_count", CELL_COUNT },		\
-		{ "BYTES", "new_bytes", CELL_BYTES },		\
-		{ "CHANGE", "change_bytes", CELL_BYTES_CHANGE }
-
 static const struct column type_columns[] = {
-	{ "TYPE", "type", CELL_TEXT }, FIGURES, { "EXAMPLE", "appeared_example", CELL_TEXT }, {}
+	{ "TYPE", "type", CELL_TEXT },
+	{ "APPEARED", "appeared_count", CELL_COUNT },
+	{ "VANISHED", "vanished_count", CELL_COUNT },
+	{ "COUNT", "new_count", CELL_COUNT },
+	{ "BYTES", "new_bytes", CELL_BYTES },
+	{ "CHANGE", "change_bytes", CELL_BYTES_CHANGE },
+	{ "EXAMPLE", "appeared_example", CELL_TEXT },
+	{}
 };
 
 static const struct column cache_columns[] = {
-	{ "CACHE", "cache", CELL_TEXT }, { "OWNER", "owner", CELL_TEXT }, FIGURES, {}
+	{ "CACHE", "cache", CELL_TEXT },
+	{ "OWNER", "owner", CELL_TEXT },
+	{ "APPEARED", "appeared_count", CELL_COUNT },
+	{ "VANISHED", "vanished_count", CELL_COUNT },
+	{ "COUNT", "new_count", CELL_COUNT },
+	{ "BYTES", "new_bytes", CELL_BYTES },
+	{ "CHANGE", "change_bytes", CELL_BYTES_CHANGE },
+	{}
 };
 
 static const struct column owner_columns[] = {
-	{ "OWNER", "owner", CELL_TEXT }, { "CLIENT", "client", CELL_ID }, FIGURES, {}
+	{ "OWNER", "owner", CELL_TEXT },
+	{ "CLIENT", "client", CELL_ID },
+	{ "APPEARED", "appeared_count", CELL_COUNT },
+	{ "VANISHED", "vanished_count", CELL_COUNT },
+	{ "COUNT", "new_count", CELL_COUNT },
+	{ "BYTES", "new_bytes", CELL_BYTES },
+	{ "CHANGE", "change_bytes", CELL_BYTES_CHANGE },
+	{}
 };
 
 /* Count all of @dump under @all, and what @other lacks under @only. */
@@ -86,7 +101,7 @@ static int run(int argc, char **argv)
 	load_dump(&new, operands[1]);
 	related = old.id == new.id && old.created == new.created;
 	if (!related)
-		complain("these are dumps of two heaps, so all of one vanished and all of the other appeared");
+		complain("these are dumps of two heaps, so nothing in them matches");
 	else if (old.taken > new.taken)
 		complain("%s is the later dump, so growth shows as loss", operands[0]);
 
@@ -128,8 +143,8 @@ static const struct command diff_command = {
 	.least = 2,
 	.most = 2,
 	.summary = "show what appeared, vanished and grew between two dumps",
-	.details = "Objects are matched by handle, so compaction changes nothing. Blocks are matched\n"
-		   "by offset, size and owner, so a resized one both vanishes and appears.\n"
+	.details = "Objects are matched by handle, so compaction changes nothing. Blocks are\n"
+		   "matched by offset, size and owner, so a resized one vanishes and appears.\n"
 		   "COUNT and BYTES are those of NEW. EXAMPLE is an object that appeared, to give\n"
 		   "to 'tagheap path'. JSON has every row that changed.\n",
 	.examples = "  tagheap diff before.dump after.dump\n",

@@ -62,7 +62,7 @@ static const struct command dump_command = {
 	.least = 2,
 	.most = 2,
 	.summary = "save a snapshot of a heap's blocks, objects and roots",
-	.details = "The file is written whole or not at all, and holds none of the heap's contents.\n"
+	.details = "The file is written whole or not at all, and holds no payload.\n"
 		   "Calls that would change a user heap wait while the snapshot is taken.\n"
 		   "A FILE of - is standard output.\n",
 	.examples = "  tagheap dump frames before.dump\n"

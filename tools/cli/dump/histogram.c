@@ -2,19 +2,31 @@
 /* tagheap histogram */
 #include "breakdown.h"
 
-#define FIGURES { "COUNT", "count", CELL_COUNT }, { "BYTES", "bytes", CELL_BYTES }, \
-		{ "SHARE", "share", CELL_PERCENT }
-
 static const struct column type_columns[] = {
-	{ "TYPE", "type", CELL_TEXT }, FIGURES, { "EXAMPLE", "example", CELL_TEXT }, {}
+	{ "TYPE", "type", CELL_TEXT },
+	{ "COUNT", "count", CELL_COUNT },
+	{ "BYTES", "bytes", CELL_BYTES },
+	{ "SHARE", "share", CELL_PERCENT },
+	{ "EXAMPLE", "example", CELL_TEXT },
+	{}
 };
 
 static const struct column cache_columns[] = {
-	{ "CACHE", "cache", CELL_TEXT }, { "OWNER", "owner", CELL_TEXT }, FIGURES, {}
+	{ "CACHE", "cache", CELL_TEXT },
+	{ "OWNER", "owner", CELL_TEXT },
+	{ "COUNT", "count", CELL_COUNT },
+	{ "BYTES", "bytes", CELL_BYTES },
+	{ "SHARE", "share", CELL_PERCENT },
+	{}
 };
 
 static const struct column owner_columns[] = {
-	{ "OWNER", "owner", CELL_TEXT }, { "CLIENT", "client", CELL_ID }, FIGURES, {}
+	{ "OWNER", "owner", CELL_TEXT },
+	{ "CLIENT", "client", CELL_ID },
+	{ "COUNT", "count", CELL_COUNT },
+	{ "BYTES", "bytes", CELL_BYTES },
+	{ "SHARE", "share", CELL_PERCENT },
+	{}
 };
 
 static void count_holes(struct json_object *row, const struct dump *dump)
@@ -75,9 +87,10 @@ static int run(int argc, char **argv)
 		print_json(report);
 	} else {
 		print_dump_title(&dump);
-		printf("Live: %s and %s.\nFree: %s, the largest %s.\n",
-		       format_total(all.blocks, "block").text, format_total(all.objects, "object").text,
-		       format_total(holes, "hole").text, format_bytes(get_number(holes, "largest")).text);
+		printf("Live: %s and %s.\n", format_total(all.blocks, "block").text,
+		       format_total(all.objects, "object").text);
+		printf("Free: %s, the largest %s.\n", format_total(holes, "hole").text,
+		       format_bytes(get_number(holes, "largest")).text);
 		print_top(all.types, type_columns, top, 0);
 		print_top(all.caches, cache_columns, top, 0);
 		print_top(all.owners, owner_columns, top, 0);
@@ -96,8 +109,8 @@ static const struct command histogram_command = {
 	.least = 1,
 	.most = 1,
 	.summary = "count what a dump holds, by type, cache and owner",
-	.details = "An object counts for the one client whose roots reach it. Otherwise its owner is\n"
-		   "(directory), (dma-buf), (several), or (garbage) if it awaits collection.\n"
+	.details = "An object counts for the one client whose roots reach it. If there is none,\n"
+		   "its owner is (directory), (dma-buf), (several) or (garbage).\n"
 		   "EXAMPLE is an object to give to 'tagheap path'. JSON has every row.\n",
 	.examples = "  tagheap histogram before.dump\n"
 		    "  tagheap histogram --json before.dump | jq '.owners[0]'\n",

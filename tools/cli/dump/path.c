@@ -63,9 +63,12 @@ static void add_paths(struct json_object *report, const struct dump *dump, u32 t
 	u64 rows = 0;
 	u32 count = 0;
 
-	for (u32 root = 0; root < dump->nr_roots; root++)
-		if (steps[dump->roots[root].object].objects)
-			starts[count++] = (struct start){ steps[dump->roots[root].object].objects, root };
+	for (u32 root = 0; root < dump->nr_roots; root++) {
+		u32 objects = steps[dump->roots[root].object].objects;
+
+		if (objects)
+			starts[count++] = (struct start){ objects, root };
+	}
 	qsort(starts, count, sizeof(*starts), compare_starts);
 	set_number(report, "total_roots", count);
 
@@ -167,8 +170,8 @@ static const struct command path_command = {
 	.least = 2,
 	.most = 2,
 	.summary = "show the shortest path to an object from each root",
-	.details = "OBJECT is a handle, as histogram, retained and diff show them. Each step names\n"
-		   "an object, and the slot of it that leads to the next.\n",
+	.details = "OBJECT is a handle, as histogram, retained and diff show them. Each step\n"
+		   "names an object, and the slot of it that leads to the next.\n",
 	.examples = "  tagheap path after.dump 0x100000007\n",
 	.run = run,
 };

@@ -3,14 +3,23 @@
 #include "describe.h"
 #include "dump/dominators.h"
 
-#define FIGURES { "RETAINED", "retained_bytes", CELL_BYTES }, \
-		{ "OBJECTS", "retained_objects", CELL_COUNT }, \
-		{ "OBJECT", "object", CELL_TEXT }, { "TYPE", "type", CELL_TEXT }
-
-static const struct column root_columns[] = { FIGURES, { "ROOT", "root", CELL_TEXT }, {} };
+static const struct column root_columns[] = {
+	{ "RETAINED", "retained_bytes", CELL_BYTES },
+	{ "OBJECTS", "retained_objects", CELL_COUNT },
+	{ "OBJECT", "object", CELL_TEXT },
+	{ "TYPE", "type", CELL_TEXT },
+	{ "ROOT", "root", CELL_TEXT },
+	{}
+};
 
 static const struct column object_columns[] = {
-	FIGURES, { "BYTES", "bytes", CELL_BYTES }, { "KEPT BY", "kept_by", CELL_TEXT }, {}
+	{ "RETAINED", "retained_bytes", CELL_BYTES },
+	{ "OBJECTS", "retained_objects", CELL_COUNT },
+	{ "OBJECT", "object", CELL_TEXT },
+	{ "TYPE", "type", CELL_TEXT },
+	{ "BYTES", "bytes", CELL_BYTES },
+	{ "KEPT BY", "kept_by", CELL_TEXT },
+	{}
 };
 
 /**
@@ -73,8 +82,9 @@ static void describe_keeper(struct json_object *row, const struct dump *dump,
 	} else if (what < dump->nr_objects) {
 		set_handle(row, "kept_by", dump->objects[what].handle);
 	} else {
-		struct json_object *root = describe_root(new_object(), dump, what - dump->nr_objects);
+		struct json_object *root = new_object();
 
+		describe_root(root, dump, what - dump->nr_objects);
 		set_text(row, "kept_by", get_text(root, "root"));
 		json_object_put(root);
 	}
