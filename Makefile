@@ -32,7 +32,9 @@ kunit kselftest native:
 	@scripts/test $@
 
 test-matrix:
-	@scripts/test 'kselftest:7.3 arm64 rt debug 6.12 6.1' 'kunit:7.3 debug bare' kselftest:bare
+	@scripts/setup arm64
+	@KERNEL='7.3 6.12 rt arm64 bare' scripts/lint module
+	@scripts/test 'kselftest:7.3 arm64 rt debug 6.12 6.1' 'kunit:7.3 debug bare'
 
 soak:
 	@TAGHEAP_SOAK=1 scripts/test 'kselftest:debug kcsan 6.12' 'kunit:debug kcsan' native

@@ -25,7 +25,10 @@
 #endif
 
 #ifndef CONFIG_CONTIG_ALLOC
-#define alloc_contig_range(start, end, flags, gfp) (-ENOMEM)
+static inline int alloc_contig_range(unsigned long start, unsigned long end, int flags, gfp_t gfp)
+{
+	return -ENOMEM;
+}
 #endif
 
 #if defined(HAVE_GET_UNMAPPED_AREA_OF_MM)
