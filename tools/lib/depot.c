@@ -35,7 +35,7 @@ static void release(struct tagheap *heap, const u32 *granules, size_t count)
 	}
 }
 
-static bool make_room(struct thl_class *class, size_t more)
+static bool make_room(struct tagheap *heap, struct thl_class *class, size_t more)
 {
 	u64 room = 2 * ((u64)class->count + more);
 	u32 *granules;
@@ -49,6 +49,7 @@ static bool make_room(struct thl_class *class, size_t more)
 		return false;
 	class->depot = granules;
 	class->room = room;
+	heap->depots = max(heap->depots, class - heap->classes + 1);
 	return true;
 }
 
@@ -87,7 +88,7 @@ static void refill(struct tagheap *heap, struct thl_class *class)
 	bool slabs = class->bytes <= most / SLAB_BLOCKS;
 	struct tagheap_op ops[REFILL_OPS];
 
-	if (!make_room(class, slabs ? count * SLAB_BLOCKS : count))
+	if (!make_room(heap, class, slabs ? count * SLAB_BLOCKS : count))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		ops[i] = (struct tagheap_op){
@@ -132,7 +133,7 @@ void thl_depot_give_locked(struct tagheap *heap, unsigned int number, const u32 
 {
 	struct thl_class *class = &heap->classes[number];
 
-	if (!make_room(class, count)) {
+	if (!make_room(heap, class, count)) {
 		release(heap, from, count);
 		return;
 	}
@@ -146,7 +147,7 @@ static struct thl_class *fullest(struct tagheap *heap)
 	struct thl_class *best = heap->classes;
 	size_t most = 0;
 
-	for (struct thl_class *class = best; class < heap->classes + THL_CLASSES; class++) {
+	for (struct thl_class *class = best; class < heap->classes + heap->depots; class++) {
 		size_t bytes = (size_t)class->count * class->bytes;
 
 		if (bytes > most) {
@@ -193,7 +194,7 @@ void thl_depot_flush_locked(struct tagheap *heap, unsigned int number)
 /* Forget all depots, whose client is gone. */
 void thl_depots_discard(struct tagheap *heap)
 {
-	for (struct thl_class *class = heap->classes; class < heap->classes + THL_CLASSES; class++)
+	for (struct thl_class *class = heap->classes; class < heap->classes + heap->depots; class++)
 		if (class->room)
 			discard(class);
 	heap->depot_bytes = 0;

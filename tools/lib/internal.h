@@ -97,6 +97,7 @@ struct thl_bins {
  * @lock: for everything off the fast paths; held across fork()
  * @spare_limit: bounds @depot_bytes + @bin_bytes
  * @depot_bytes: in all depots
+ * @depots: no class from this number on has had one
  * @bin_bytes: what all bins have room for
  * @returns: counts the times that spare blocks went back to the kernel
  * @states_used: all of @states from here on has never been written
@@ -125,6 +126,7 @@ struct tagheap {
 	pthread_mutex_t lock;
 	size_t spare_limit;
 	size_t depot_bytes;
+	size_t depots;
 	size_t bin_bytes;
 	size_t returns;
 	size_t states_used;
