@@ -10,7 +10,7 @@
  * heap/trim/<size>     give that memory back, for each page
  * heap/move/<size>     double a block that has no room around it
  * heap/close/<blocks>  close a client of a heap that lives on, for each block
- * heap/size/<limit>    free and allocate at random in a heap that is up to half full
+ * heap/size/<limit>    free and allocate at random in a heap that is about half full
  */
 #include <fcntl.h>
 
@@ -289,11 +289,11 @@ static void churn(void *arg)
 	}
 }
 
-/* Blocks grow with the heap, as they would in use: up to 512 bytes in the smallest. */
+/* Blocks grow with the heap, as they would in use: up to 256 bytes in the smallest. */
 static void race_size(size_t limit)
 {
 	const char *name = sized_name("heap/size/", limit);
-	size_t most = limit / CHURN_BLOCKS > 512 ? limit / CHURN_BLOCKS : 512;
+	size_t most = limit / CHURN_BLOCKS > 256 ? limit / CHURN_BLOCKS : 256;
 	size_t live = limit / most;
 	static struct churner ours, theirs;
 	struct bench_job jobs[] = { { churn, &ours }, { churn, &theirs } };
