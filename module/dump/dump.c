@@ -83,7 +83,8 @@ static int walk_user_heap(struct th_dump *dump, const char *name)
 	th_heap_lock_to_look(heap);
 	heap->dumping = true;
 	start = ktime_get();
-	err = write_heap(dump, name) ?: th_dump_pool(dump) ?: write_entries(dump, th_user(heap));
+	err = write_heap(dump, name) ?: th_dump_pool(dump) ?: write_entries(dump, th_user(heap)) ?:
+	      th_dump_objects(dump);
 	heap->dumping = false;
 	th_heap_unlock(heap);
 

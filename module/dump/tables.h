@@ -6,5 +6,6 @@
 #include "writer.h"
 
 int th_dump_pool(struct th_dump *dump);
+int th_dump_objects(struct th_dump *dump);
 
 #endif /* _TAGHEAP_DUMP_TABLES_H */

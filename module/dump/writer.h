@@ -76,10 +76,12 @@ static __always_inline int __must_check th_dump_row(struct th_dump *dump, const 
 {
 	u8 *at = dump->at;
 
+	/* Unrolled, the row never has to be in memory. */
+#pragma GCC unroll 16
 	for (unsigned int i = 0; i < count; i++)
 		at = th_dump_number(at, numbers[i]);
 	if (name) {
-		size_t length = strnlen(name, TAGHEAP_NAME_SIZE - 1);
+		size_t length = min_t(size_t, strlen(name), TAGHEAP_NAME_SIZE - 1);
 
 		at = memcpy(th_dump_number(at, length), name, length) + length;
 	}

@@ -5,11 +5,6 @@
 
 #include "holder.h"
 
-static bool is_client(const struct th_holder *holder)
-{
-	return holder->kind == TH_HOLDER_WRITER || holder->kind == TH_HOLDER_READER;
-}
-
 /**
  * th_holder_join() - become an owner in a heap
  * @holder: zeroed
@@ -34,10 +29,10 @@ int th_holder_join(struct th_holder *holder, struct th_heap *heap, enum th_holde
 	holder->quota = TH_NO_QUOTA;
 
 	th_heap_lock(heap);
-	full = is_client(holder) && heap->clients == TAGHEAP_MAX_CLIENTS;
+	full = th_holder_is_client(holder) && heap->clients == TAGHEAP_MAX_CLIENTS;
 	if (!full) {
 		th_owner_init(&holder->owner, &heap->pool, id);
-		if (is_client(holder)) {
+		if (th_holder_is_client(holder)) {
 			heap->clients++;
 			holder->pid = get_pid(task_tgid(current));
 			strscpy_pad(holder->command, current->comm, sizeof(holder->command));
@@ -65,7 +60,7 @@ void th_holder_leave(struct th_holder *holder, struct th_heap *heap)
 	th_heap_lock(heap);
 	while (!th_owner_release(&holder->owner, TH_STEPS))
 		th_heap_relax(heap);
-	heap->clients -= is_client(holder);
+	heap->clients -= th_holder_is_client(holder);
 	th_heap_unlock(heap);
 
 	xa_erase(&heap->holders, id);

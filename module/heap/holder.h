@@ -47,6 +47,11 @@ void th_holder_leave(struct th_holder *holder, struct th_heap *heap);
 void th_holder_set_quota(struct th_holder *holder, u64 bytes);
 void th_holder_set_pinned(struct th_holder *holder, u64 bytes);
 
+static inline bool th_holder_is_client(const struct th_holder *holder)
+{
+	return holder->kind == TH_HOLDER_WRITER || holder->kind == TH_HOLDER_READER;
+}
+
 static inline u64 th_holder_held(const struct th_holder *holder)
 {
 	return th_bytes(holder->owner.held);

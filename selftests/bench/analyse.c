@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "bench/lib/bench.h"
+#include "lib/bench.h"
 #include "cli/command.h"
 #include "lib/data.h"
 #include "lib/dump_builder.h"
