@@ -171,7 +171,8 @@ TEST_F(objects, has_types_payloads_and_wide_objects)
 	EXPECT_TRUE(dump->types[found->type].align == 256 && dump->types[found->type].slots == 3);
 	EXPECT_TRUE(dump->types[found->type].bytes == 5000 && found->bytes == 5000);
 	EXPECT_EQ(find(dump, list), dump->slots[found->slots + 2]);
-	EXPECT_EQ(tagheap_offset(heap, tagheap_object_pin(heap, page, NULL)), offset_of(dump, page));
+	EXPECT_EQ(tagheap_offset(heap, tagheap_object_pin(heap, page, NULL)),
+		  offset_of(dump, page));
 
 	found = &dump->objects[find(dump, list)];
 	EXPECT_EQ(TAGHEAP_ARRAY_OF_SLOTS, dump->types[found->type].flags);
@@ -242,7 +243,8 @@ static void juggle(struct tagheap *heap, const u64 *holders, u64 *passes)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (u64 pass = 0;; pass++, increment(*passes)) {
 		struct tagheap *other = attach_to(heap, 0);
-		u64 chain, tail, blob;
+		u64 tail, blob;
+		uint64_t chain;
 
 		must(tagheap_frame_push(heap));
 		must(tagheap_object_get(heap, holders[pass % 2], 0, &chain));

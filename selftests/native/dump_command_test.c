@@ -333,6 +333,26 @@ TEST(names_stay_text)
 	}
 }
 
+/* The module wrote this file. Never make it anew: it stands for the dumps that users have kept. */
+TEST(a_dump_of_version_1_opens)
+{
+	const char *dump = "selftests/fuzz/dump.seeds/version-1.dump";
+
+	ASSERT_EQ(0, tagheap("histogram", dump));
+	EXPECT_SHOWS("heap 1 (jobs) at 2027-01-04T12:04:26Z\n"
+		     "Live: 5 blocks (6.98 KiB) and 8 objects (5.47 KiB).\n"
+		     "Free: 3 holes (45.7 KiB), the largest 42.2 KiB.\n");
+	EXPECT_SHOWS("request  worker[143]      3  144 B");
+	ASSERT_EQ(0, tagheap("retained", "--json", dump));
+	EXPECT_AT("/garbage/bytes", "7");
+	EXPECT_AT("/roots/0/name", "top");
+	EXPECT_AT("/roots/0/retained_bytes", "600");
+	EXPECT_AT("/roots/2/root", "worker[143] stack 1 frame 1 place 0");
+	ASSERT_EQ(0, tagheap("path", dump, "0x100000200"));
+	EXPECT_SHOWS("dma-buf\n  -> page 0x100000200 (4.00 KiB)\n\n"
+		     "worker[143] pin\n  -> list 0x100000300 (0 B), slot 19\n");
+}
+
 TEST(a_bad_file_is_named)
 {
 	const char *good = diamond(false, 0, 0), *cut = diamond(false, 0, 0);

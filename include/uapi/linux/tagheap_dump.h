@@ -169,7 +169,7 @@ enum tagheap_dump_cache_column {
  * @TAGHEAP_DUMP_HOLE: free
  * @TAGHEAP_DUMP_USED: one block
  * @TAGHEAP_DUMP_SLAB: up to 64 equal blocks, side by side
- * @TAGHEAP_DUMP_BUSY: one block that is named, exported or being resized
+ * @TAGHEAP_DUMP_BUSY: one block that is exported or being resized
  * @TAGHEAP_DUMP_MOVABLE: the payload of objects, which compaction may move
  */
 enum tagheap_dump_block_kind {
