@@ -42,11 +42,13 @@ static void holders_stop(struct seq_file *seq, void *record)
 
 static void show_holder(struct seq_file *seq, const struct th_holder *holder)
 {
-	struct th_usage usage = th_owner_usage(&holder->owner);
+	struct th_heap *heap = seq->private;
+	struct th_usage usage = th_owner_usage(&holder->owner), cached = th_heap_cached(heap, NULL);
 
 	seq_printf(seq, "%6u %-7s %7d %12llu %10llu %12llu %9llu ", th_owner_id(&holder->owner),
-		   kinds[holder->kind], pid_vnr(holder->pid), th_holder_held(holder),
-		   holder->pinned, usage.bytes, usage.count);
+		   kinds[holder->kind], pid_vnr(holder->pid),
+		   th_heap_scale(heap, th_holder_held(holder)), holder->pinned,
+		   th_heap_scale(heap, usage.bytes - cached.bytes), usage.count - cached.count);
 	if (holder->quota == TH_NO_QUOTA)
 		seq_printf(seq, "%10s ", "none");
 	else
@@ -75,10 +77,12 @@ static int clients_show(struct seq_file *seq, void *record)
 	return 0;
 }
 
-static void show_bin(struct seq_file *seq, u32 id, const struct th_bin *bin)
+static void show_bin(struct seq_file *seq, u32 id, struct th_bin *bin)
 {
+	u32 live = bin->live - th_heap_cached(seq->private, bin).count;
+
 	seq_printf(seq, "%6u %7llu %7llu %9u %9u %12llu ", id, th_bytes(bin->size),
-		   th_bytes(BIT(bin->order)), bin->live, bin->capacity,
+		   th_bytes(BIT(bin->order)), live, bin->capacity,
 		   th_bytes(bin->size) * bin->capacity);
 	th_show_name(seq, bin->named ? container_of(bin, struct th_cache, bin)->name : "");
 }
@@ -86,8 +90,8 @@ static void show_bin(struct seq_file *seq, u32 id, const struct th_bin *bin)
 /* Show some of a holder's bins, from number @first on. Returns whether there are more. */
 static bool show_bins(struct seq_file *seq, const struct th_holder *holder, unsigned int first)
 {
-	const struct th_bin *bin;
 	unsigned int number = 0;
+	struct th_bin *bin;
 
 	th_for_each_bin(bin, &holder->owner) {
 		if (number == first + ROWS_AT_ONCE)

@@ -45,14 +45,16 @@ static u64 list_start(unsigned int list)
 int th_freelists_show(struct seq_file *seq, void *unused)
 {
 	struct size_class *classes = kvcalloc(TH_LISTS, sizeof(*classes), GFP_KERNEL);
-	int err = classes ? th_heap_walk(seq->private, count_hole, classes) : -ENOMEM;
+	struct th_heap *heap = seq->private;
+	int err = classes ? th_heap_walk(heap, count_hole, classes) : -ENOMEM;
 
 	seq_printf(seq, "%12s %12s %9s %12s\n", "from", "to", "holes", "bytes");
 	for (unsigned int list = 0; !err && list < TH_LISTS; list++)
 		if (classes[list].holes)
-			seq_printf(seq, "%12llu %12llu %9llu %12llu\n", list_start(list),
-				   list_start(list + 1) - TH_GRANULE, classes[list].holes,
-				   classes[list].bytes);
+			seq_printf(seq, "%12llu %12llu %9llu %12llu\n",
+				   th_heap_scale(heap, list_start(list)),
+				   th_heap_scale(heap, list_start(list + 1) - TH_GRANULE),
+				   classes[list].holes, th_heap_scale(heap, classes[list].bytes));
 	kvfree(classes);
 	return err;
 }
@@ -110,10 +112,10 @@ int th_map_show(struct seq_file *seq, void *unused)
 		map->shift++;
 	err = th_heap_walk(heap, paint, map);
 
-	seq_printf(seq, "%llu bytes per cell\n", BIT_ULL(map->shift));
+	seq_printf(seq, "%llu bytes per cell\n", th_heap_scale(heap, BIT_ULL(map->shift)));
 	seq_puts(seq, "# blocks   s slabs   + mostly taken   - mostly free   . free\n");
 	for (u64 row = 0; row << map->shift < end; row += MAP_COLUMNS) {
-		seq_printf(seq, "%09llx |", row << map->shift);
+		seq_printf(seq, "%09llx |", th_heap_scale(heap, row << map->shift));
 		for (unsigned int column = 0; column < MAP_COLUMNS; column++)
 			seq_putc(seq, symbol(map->cells[row + column]));
 		seq_puts(seq, "|\n");

@@ -103,7 +103,7 @@ again:
 	return 0;
 }
 
-static void describe_slab(u64 *row, const struct th_slab *slab)
+static void describe_slab(struct th_heap *heap, u64 *row, struct th_slab *slab)
 {
 	const struct th_bin *bin = slab->bin;
 
@@ -112,15 +112,18 @@ static void describe_slab(u64 *row, const struct th_slab *slab)
 	row[TAGHEAP_DUMP_BLOCK_EACH] = th_bytes(bin->size);
 	row[TAGHEAP_DUMP_BLOCK_COUNT] = slab->count;
 	row[TAGHEAP_DUMP_BLOCK_FREE] = slab->free;
+	if (heap->ops->cached_in)
+		row[TAGHEAP_DUMP_BLOCK_FREE] |= heap->ops->cached_in(heap, slab);
 	if (bin->named)
 		row[TAGHEAP_DUMP_BLOCK_CACHE] = container_of(bin, struct th_cache, bin)->id;
 }
 
-static void describe_block(u64 *row, const struct th_block *block, u32 managed)
+static void describe_block(const struct th_heap *heap, u64 *row, const struct th_block *block,
+			   u32 managed)
 {
 	row[TAGHEAP_DUMP_BLOCK_KIND] = TAGHEAP_DUMP_USED;
 	row[TAGHEAP_DUMP_BLOCK_OWNER] = th_word_value(block->tag->header);
-	row[TAGHEAP_DUMP_BLOCK_EACH] = th_bytes(th_tag_length(block->tag));
+	row[TAGHEAP_DUMP_BLOCK_EACH] = th_heap_scale(heap, th_bytes(th_tag_length(block->tag)));
 	row[TAGHEAP_DUMP_BLOCK_COUNT] = 1;
 	if (block->kind == TH_BUSY) {
 		row[TAGHEAP_DUMP_BLOCK_KIND] = TAGHEAP_DUMP_BUSY;
@@ -133,17 +136,18 @@ static void describe_block(u64 *row, const struct th_block *block, u32 managed)
 /* The row before it ended at the granule @end. */
 static int write_block(struct th_dump *dump, const struct th_block *block, u32 end, u32 managed)
 {
-	const struct th_slabs *slabs = &dump->heap->pool.slabs;
+	struct th_heap *heap = dump->heap;
+	const struct th_slabs *slabs = &heap->pool.slabs;
 	u64 row[TAGHEAP_DUMP_BLOCK_COLUMNS] = {
-		[TAGHEAP_DUMP_BLOCK_GAP]	= th_bytes(block->start - end),
-		[TAGHEAP_DUMP_BLOCK_BYTES]	= th_bytes(block->tag->size),
+		[TAGHEAP_DUMP_BLOCK_GAP]	= th_heap_scale(heap, th_bytes(block->start - end)),
+		[TAGHEAP_DUMP_BLOCK_BYTES]	= th_heap_scale(heap, th_bytes(block->tag->size)),
 		[TAGHEAP_DUMP_BLOCK_LEAD]	= th_bytes(block->payload - block->start),
 	};
 
 	if (block->kind == TH_LABEL)
-		describe_slab(row, th_slab(slabs, th_word_value(block->tag->header)));
+		describe_slab(heap, row, th_slab(slabs, th_word_value(block->tag->header)));
 	else if (block->kind != TH_FREE)
-		describe_block(row, block, managed);
+		describe_block(heap, row, block, managed);
 	return th_dump_row(dump, row, ARRAY_SIZE(row), NULL);
 }
 

@@ -95,6 +95,33 @@ static int back_gaps(struct growth *growth, u64 start, u64 end)
 	return err;
 }
 
+static int no_run(struct th_need *need)
+{
+	return fatal_signal_pending(current) ? -EINTR :
+	       th_need_fail(need, TAGHEAP_CAUSE_CONTIGUITY, -ENOMEM);
+}
+
+static int no_place(struct th_need *need)
+{
+	need->cramped = true;
+	return th_need_fail(need, TAGHEAP_CAUSE_LIMIT, -ENOSPC);
+}
+
+static int back_provided(struct growth *growth, u64 bytes, u64 align)
+{
+	struct th_range *range = new_range(growth, 0, bytes);
+	struct th_heap *heap = growth->heap;
+	int err;
+
+	if (!range)
+		return th_grow_starved(heap, growth->need);
+	range->pieces = 1;
+	err = heap->ops->provide(heap, range, align, page_gfp(growth, false));
+	if (!err)
+		return 0;
+	return err == -ENOSPC ? no_place(growth->need) : no_run(growth->need);
+}
+
 /* Back one range that is an extent by itself. */
 static int back_contiguous(struct growth *growth, u64 bytes, u64 align)
 {
@@ -103,9 +130,10 @@ static int back_contiguous(struct growth *growth, u64 bytes, u64 align)
 	struct th_range *range = NULL;
 	s64 offset;
 
+	if (growth->heap->ops->provide)
+		return back_provided(growth, bytes, align);
 	if (!th_frames_get(pages, DIV_ROUND_UP(align, PAGE_SIZE), page_gfp(growth, false), &pfn))
-		return fatal_signal_pending(current) ? -EINTR :
-		       th_need_fail(need, TAGHEAP_CAUSE_CONTIGUITY, -ENOMEM);
+		return no_run(need);
 
 	offset = th_range_place(growth->heap, PFN_PHYS(pfn), bytes, align);
 	if (offset >= 0)
@@ -114,10 +142,7 @@ static int back_contiguous(struct growth *growth, u64 bytes, u64 align)
 		return add_piece(growth, range, offset, pfn, pages);
 
 	th_frames_put(pfn, pages);
-	if (offset >= 0)
-		return th_grow_starved(growth->heap, need);
-	need->cramped = true;
-	return th_need_fail(need, TAGHEAP_CAUSE_LIMIT, -ENOSPC);
+	return offset >= 0 ? th_grow_starved(growth->heap, need) : no_place(need);
 }
 
 /* Publish what has been backed, or else give it back. Locks the heap on success. */

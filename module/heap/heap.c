@@ -111,21 +111,39 @@ int th_heap_relax(struct th_heap *heap)
 	return fatal_signal_pending(current) ? -EINTR : 0;
 }
 
+static void scale_stats(const struct th_heap *heap, struct tagheap_stats *stats)
+{
+	u64 *const sizes[] = {
+		&stats->limit, &stats->minimum, &stats->capacity, &stats->used, &stats->free,
+		&stats->overhead, &stats->largest_free,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+		*sizes[i] = th_heap_scale(heap, *sizes[i]);
+}
+
 /* Fill in all but the figures of a client; @stats is zeroed. */
 void th_heap_stats(struct th_heap *heap, struct tagheap_stats *stats)
 {
+	struct th_usage cached = th_heap_cached(heap, NULL);
+	u64 peak = th_ranges_peak(heap);
+
 	th_heap_assert_locked(heap);
 
-	th_pool_stats(&heap->pool, th_ranges_peak(heap), stats);
+	th_pool_stats(&heap->pool, peak, stats);
+	stats->used -= cached.bytes;
+	stats->overhead += cached.bytes;
+	stats->blocks -= cached.count;
 	stats->clients = heap->clients;
 	stats->limit = heap->limit;
 	stats->minimum = heap->minimum;
 	stats->ranges = heap->pieces;
-	stats->bookkeeping += heap->tables;
-	stats->peak_footprint += heap->tables;
+	stats->bookkeeping += heap->tables + heap->per_cpu;
+	stats->peak_footprint += heap->tables + heap->per_cpu + th_heap_scale(heap, peak) - peak;
 	stats->refusals = heap->refusals;
 	if (heap->refusals)
 		stats->last_cause = heap->refused[(heap->refusals - 1) % TH_REFUSALS].cause;
+	scale_stats(heap, stats);
 }
 
 /* Returns 0, -EINTR, or -EUCLEAN with the fault in @result. */

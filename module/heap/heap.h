@@ -35,14 +35,25 @@ struct th_range;
  * struct th_heap_ops - what a kind of heap does with its pages
  * @back: take over @pages frames from @pfn, which go at @offset in @range. On
  *	failure it puts those that it has not kept. Holds grow_lock.
- * @unback: let go of all that @back has kept for @range. Holds grow_lock.
+ * @provide: instead of @back, in a contiguous heap that finds its own memory: get
+ *	the bytes of @range at a multiple of @align, and set its offset with
+ *	th_range_place(). Returns 0, -ENOMEM or -ENOSPC. Holds grow_lock.
+ * @unback: let go of all that either has kept for @range. Holds grow_lock.
  * @release: free the heap, which has no ranges left
+ * @drain: give back to the pool what magazines hold, with the heap unlocked.
+ *	Only kernel heaps have this and the next two.
+ * @cached: what magazines hold of @bin, or of all bins for NULL. Holds the lock.
+ * @cached_in: a bit for each object of @slab that is in one. Holds the lock.
  */
 struct th_heap_ops {
 	int (*back)(struct th_heap *heap, struct th_range *range, u64 offset, unsigned long pfn,
 		    unsigned long pages);
+	int (*provide)(struct th_heap *heap, struct th_range *range, u64 align, gfp_t gfp);
 	void (*unback)(struct th_heap *heap, struct th_range *range);
 	void (*release)(struct th_heap *heap);
+	void (*drain)(struct th_heap *heap);
+	struct th_usage (*cached)(struct th_heap *heap, struct th_bin *bin);
+	u64 (*cached_in)(struct th_heap *heap, struct th_slab *slab);
 };
 
 /**
@@ -75,10 +86,13 @@ struct th_refusal {
  * @epoch: counts holds of the lock that may change the heap, so a walk can tell
  *	whether any came between
  * @dumping: a dump is walking this user heap, which must not change until it is done
- * @flags: TAGHEAP_KERNEL and TAGHEAP_CONTIGUOUS; constant, like the next six
+ * @flags: TAGHEAP_KERNEL and TAGHEAP_CONTIGUOUS; constant, like the next eight
+ * @unit: if not 0, each slot of the pool stands for this many bytes of memory
  * @ops: its kind
+ * @per_cpu: bytes of bookkeeping in magazines
  * @limit: most bytes in @ranges and @tables together
- * @minimum: bytes in the first @ranges, which are reserved
+ * @minimum: bytes in the first @ranges, which are reserved. On a driver's ranges,
+ *	this and @limit follow the capacity, under both locks.
  * @span: every range lies below this offset
  * @memcg: who pays for pages and bookkeeping; NULL in a kernel heap
  * @created: when, in ktime_get_real_ns()
@@ -117,7 +131,9 @@ struct th_heap {
 	bool dumping;
 
 	u32 flags;
+	u32 unit;
 	const struct th_heap_ops *ops;
+	u64 per_cpu;
 	u64 limit;
 	u64 minimum;
 	u64 span;
@@ -199,6 +215,18 @@ static inline u64 th_heap_capacity(const struct th_heap *heap)
 static inline u64 th_heap_free(const struct th_heap *heap)
 {
 	return th_bytes(heap->pool.blocks.free);
+}
+
+/* The memory that so many of the pool's bytes stand for. */
+static inline u64 th_heap_scale(const struct th_heap *heap, u64 bytes)
+{
+	return heap->unit ? bytes / TH_PITCH * heap->unit : bytes;
+}
+
+/* What the pool takes for live in @bin, or in all bins for NULL, but is free in magazines. */
+static inline struct th_usage th_heap_cached(struct th_heap *heap, struct th_bin *bin)
+{
+	return heap->ops->cached ? heap->ops->cached(heap, bin) : (struct th_usage){};
 }
 
 /* How much more the limit allows. Either lock keeps it from shrinking. */

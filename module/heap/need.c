@@ -19,6 +19,16 @@ static int stock(struct th_heap *heap, struct th_need *need)
 	return err ? th_grow_starved(heap, need) : 0;
 }
 
+/* A mutex cannot be unlocked under a spinlock that interrupts take. */
+static void release_grow_lock(struct th_heap *heap)
+{
+	if (th_heap_is_kernel(heap))
+		th_heap_unlock(heap);
+	mutex_unlock(&heap->grow_lock);
+	if (th_heap_is_kernel(heap))
+		th_heap_lock(heap);
+}
+
 /* Get whatever the pool was short of. */
 static int supply(struct th_heap *heap, struct th_need *need, int shortage)
 {
@@ -49,7 +59,7 @@ static int supply(struct th_heap *heap, struct th_need *need, int shortage)
 		err = th_heap_grow(heap, need);
 	set_active_memcg(outer);
 
-	mutex_unlock(&heap->grow_lock);
+	release_grow_lock(heap);
 	return err;
 }
 
@@ -109,10 +119,10 @@ int th_heap_refuse(struct th_heap *heap, struct th_need *need, int err)
 	refusal = &heap->refused[heap->refusals++ % TH_REFUSALS];
 	*refusal = (struct th_refusal){
 		.time = ktime_get_ns(),
-		.bytes = need->bytes,
-		.align = th_need_align(need),
-		.largest_free = th_bytes(th_search_largest(&heap->pool.blocks)),
-		.free = th_heap_free(heap),
+		.bytes = th_heap_scale(heap, need->bytes),
+		.align = max_t(u64, th_heap_scale(heap, th_need_align(need)), heap->unit),
+		.largest_free = th_heap_scale(heap, th_bytes(th_search_largest(&heap->pool.blocks))),
+		.free = th_heap_scale(heap, th_heap_free(heap)),
 		.cause = need->cause,
 	};
 	if (in_task()) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The list of a heap's ranges, kept in step with the extents of its pool. */
 #include "range.h"
+#include "trace.h"
 
 #define LEAF_BYTES ((u64)TH_LEAF_SLOTS * TH_PITCH)
 
@@ -124,6 +125,7 @@ int th_ranges_publish(struct th_heap *heap, struct list_head *ranges, gfp_t gfp)
 		th_blocks_add(blocks, th_granules(range->offset), th_granules(th_range_end(range)));
 		heap->pieces += range->pieces;
 		heap->growths++;
+		trace_tagheap_grow(heap, range);
 		if (!list_empty(ranges))
 			th_heap_unlock(heap);
 	}
@@ -140,6 +142,7 @@ void th_range_withdraw(struct th_heap *heap, struct th_range *range, u64 hole)
 	th_blocks_remove(&heap->pool.blocks, th_granules(hole), th_granules(range->offset),
 			 th_granules(th_range_end(range)));
 	heap->pieces -= range->pieces;
+	trace_tagheap_trim(heap, range);
 	list_del(&range->link);
 }
 

@@ -157,11 +157,11 @@ void th_registry_describe(struct th_heap *heap, struct tagheap_list *entry)
 	entry->out_id = heap->id;
 	entry->out_flags = heap->flags;
 	entry->out_uid = from_kuid_munged(current_user_ns(), heap->uid);
-	entry->out_limit = heap->limit;
 
 	th_heap_lock_to_look(heap);
 	entry->out_clients = heap->clients;
-	entry->out_capacity = th_heap_capacity(heap);
+	entry->out_capacity = th_heap_scale(heap, th_heap_capacity(heap));
+	entry->out_limit = th_heap_scale(heap, heap->limit);
 	th_heap_unlock(heap);
 
 	guard(mutex)(&registry_lock);

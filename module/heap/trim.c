@@ -33,6 +33,12 @@ static s64 hole_around(const struct th_heap *heap, const struct th_range *range)
 	return -ENOENT;
 }
 
+static void drain_magazines(struct th_heap *heap)
+{
+	if (heap->ops->drain)
+		heap->ops->drain(heap);
+}
+
 /* Give back up to @most bytes, with grow_lock held. Returns how many. */
 u64 th_heap_trim_locked(struct th_heap *heap, u64 most)
 {
@@ -41,6 +47,7 @@ u64 th_heap_trim_locked(struct th_heap *heap, u64 most)
 
 	lockdep_assert_held(&heap->grow_lock);
 
+	drain_magazines(heap);
 	th_heap_lock(heap);
 	th_slabs_drain(&heap->pool.slabs);
 	most = min(most, th_heap_free(heap));
@@ -89,6 +96,9 @@ static void trim_work(struct work_struct *work)
 	bool settled;
 
 	guard(mutex)(&heap->grow_lock);
+
+	/* Magazines fill without the lock, but draining one that has anything takes it. */
+	drain_magazines(heap);
 
 	/* If nobody came since a run that was free to take everything, there is nothing new. */
 	th_heap_lock(heap);
