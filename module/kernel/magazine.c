@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Beginning and ending leases. The paths that use them are in magazine.h. */
+#include "magazine.h"
+#include "region.h"
+
+#define LEASE_MAX_BYTES	(TAGHEAP_MAGAZINE_BYTES / 8)	/* in a slab that is leased */
+#define SWEEP_GRANULES	(16384 / TH_GRANULE)		/* of growth between two sweeps */
+
+static_assert(TH_LEASES == BITS_PER_TYPE(u64), "th_rack.used has a bit for each lease");
+
+int th_racks_create(struct tagheap *heap)
+{
+	int cpu;
+
+	heap->racks = alloc_percpu(struct th_rack);
+	if (!heap->racks)
+		return -ENOMEM;
+	heap->core.per_cpu = num_possible_cpus() * sizeof(struct th_rack);
+
+	for_each_possible_cpu(cpu) {
+		struct th_rack *rack = per_cpu_ptr(heap->racks, cpu);
+
+		rack->lock = (arch_spinlock_t)__ARCH_SPIN_LOCK_UNLOCKED;
+		for (unsigned int i = 0; i < TH_LEASES; i++)
+			rack->leases[i].cpu = cpu;
+	}
+	return 0;
+}
+
+static u64 all_objects(const struct th_lease *lease)
+{
+	return U64_MAX >> (TH_SLAB_OBJECTS - lease->count);
+}
+
+/* Set up @lease, which the marks of @slab name already, with no free object. */
+static __always_inline void begin(struct tagheap *heap, struct th_rack *rack,
+				  struct th_lease *lease, struct th_slab *slab,
+				  unsigned long address)
+{
+	struct th_bin *bin = slab->bin;
+	u64 inverse = bin->inverse;
+
+	lease->magazine = th_magazine_of(heap, bin, lease->cpu);
+	lease->slab = slab;
+	lease->address = address;
+	lease->free = 0;
+	/* A round of Newton's method doubles the bits that are right. */
+	lease->inverse = inverse * (2 - (bin->size >> bin->shift) * inverse);
+	lease->size = th_bytes(bin->size);
+	lease->shift = bin->shift + TH_GRANULE_SHIFT;
+	lease->count = slab->count;
+	rack->used |= BIT_ULL(lease - rack->leases);
+	rack->bytes += lease->count * lease->size;
+}
+
+/* End a lease. If it has free objects, that needs the heap's lock. */
+static void end(struct th_rack *rack, struct th_lease *lease)
+{
+	struct th_slab *slab = lease->slab;
+
+	rack->used &= ~BIT_ULL(lease - rack->leases);
+	rack->bytes -= lease->count * lease->size;
+	lease->slab = NULL;
+	lease->count = 0;
+
+	if (!lease->free) {
+		/* Pairs with adopt(), which goes on to read the record. */
+		smp_store_release(&slab->marks[0], lease->address | TH_LOOSE);
+		return;
+	}
+	__hlist_del(&lease->link);
+	WRITE_ONCE(slab->marks[0], 0);
+	th_slab_put(slab, lease->free, hweight64(lease->free));
+}
+
+/* An unused lease, with room for any slab; NULL if that would take the heap's lock. */
+static __always_inline struct th_lease *vacancy(struct th_rack *rack, bool locked)
+{
+	while (rack->used == U64_MAX || rack->bytes > TAGHEAP_MAGAZINE_BYTES - LEASE_MAX_BYTES) {
+		unsigned int next = rack->hand + __ffs64(ror64(rack->used, rack->hand));
+		struct th_lease *lease = &rack->leases[next % TH_LEASES];
+
+		if (lease->free && !locked)
+			return NULL;
+		rack->hand = (next + 1) % TH_LEASES;
+		end(rack, lease);
+	}
+	return &rack->leases[__ffs64(~rack->used)];
+}
+
+/**
+ * th_magazine_alloc() - allocate from a bin, and lease the slab for what follows
+ * @heap: the heap, locked
+ * @bin: the bin
+ * @effort: how far to search
+ *
+ * Return: an address, or the pool's error.
+ */
+unsigned long th_magazine_alloc(struct tagheap *heap, struct th_bin *bin, enum th_effort effort)
+{
+	struct th_rack *rack = raw_cpu_ptr(heap->racks);
+	unsigned long address, flags;
+	struct th_lease *lease;
+	struct th_slab *slab;
+	u64 free;
+
+	th_heap_assert_locked(&heap->core);
+
+	if (!bin->active->free) {
+		int err = th_bin_refill(bin, effort);
+
+		if (unlikely(err))
+			return err;
+	}
+	slab = bin->active;
+	if (unlikely(heap->pressed || th_bytes(bin->size) * slab->count > LEASE_MAX_BYTES))
+		return th_address_of(heap, th_bytes(th_bin_take(bin)));
+
+	/* Once it is full, the pool leaves the slab alone. */
+	free = slab->free;
+	slab->free = 0;
+	th_bin_count(bin, hweight64(free));
+	address = th_address_of(heap, th_bytes(slab->start));
+
+	flags = th_rack_lock(rack);
+	lease = vacancy(rack, true);
+	WRITE_ONCE(slab->marks[0], (unsigned long)lease);
+	begin(heap, rack, lease, slab, address);
+	lease->free = free;
+	hlist_add_head(&lease->link, lease->magazine);
+	address = th_magazine_take(lease->magazine);
+	th_rack_unlock(rack, flags);
+	return address;
+}
+
+/* Lease a slab whose marks were seen to be @loose. Returns NULL if that cannot be done now. */
+static __always_inline struct th_lease *adopt(struct tagheap *heap, struct th_rack *rack,
+					      struct th_slab *slab, unsigned long loose,
+					      bool locked)
+{
+	struct th_lease *lease = vacancy(rack, locked);
+
+	if (!lease || cmpxchg_acquire(&slab->marks[0], loose, (unsigned long)lease) != loose)
+		return NULL;
+	begin(heap, rack, lease, slab, loose & ~TH_LOOSE);
+	return lease;
+}
+
+/**
+ * th_magazine_put() - free an object of a slab that is lent
+ * @heap: the heap
+ * @slab: any record of its pool. A wrong guess does no harm.
+ * @address: the object
+ * @cache: what it must belong to, or NULL
+ * @locked: whether the caller holds the heap's lock
+ *
+ * Return: 0; -ENOENT if @slab has no such live object; -EINVAL if it is not of
+ * @cache; or -EAGAIN if the slab has changed hands, or the heap's lock is needed.
+ */
+int th_magazine_put(struct tagheap *heap, struct th_slab *slab, unsigned long address,
+		    struct tagheap_cache *cache, bool locked)
+{
+	unsigned long marks = READ_ONCE(slab->marks[0]), flags;
+	struct th_lease *lease = (struct th_lease *)marks;
+	struct th_rack *rack;
+	int err = 0;
+
+	if (unlikely(!marks))
+		return -EAGAIN;
+	rack = marks & TH_LOOSE ? raw_cpu_ptr(heap->racks) : per_cpu_ptr(heap->racks, lease->cpu);
+
+	flags = th_rack_lock(rack);
+	if (marks & TH_LOOSE)
+		lease = adopt(heap, rack, slab, marks, locked);
+	if (unlikely(!lease || lease->slab != slab))
+		err = -EAGAIN;
+	else if (unlikely(cache && slab->bin != &cache->core.bin))
+		err = -EINVAL;
+	else if (unlikely(!th_lease_put(lease, address)))
+		err = -ENOENT;
+	else if (cache)
+		container_of(lease->magazine, struct th_shelf, magazine)->hint = lease - rack->leases;
+	else
+		*th_rack_hint(rack, address) = lease - rack->leases;
+	th_rack_unlock(rack, flags);
+	return err;
+}
+
+/* End a rack's leases, or only those whose slabs are empty. The heap is locked. */
+static void clear_rack(struct th_rack *rack, bool all)
+{
+	unsigned long flags = th_rack_lock(rack);
+
+	for (u64 used = rack->used; used; used &= used - 1) {
+		struct th_lease *lease = &rack->leases[__ffs64(used)];
+
+		if (all || lease->free == all_objects(lease))
+			end(rack, lease);
+	}
+	th_rack_unlock(rack, flags);
+}
+
+/* While the heap is rising, this CPU's empty slabs would serve it better as holes. */
+void th_magazines_sweep(struct tagheap *heap)
+{
+	u32 high = heap->core.pool.blocks.high;
+
+	th_heap_assert_locked(&heap->core);
+
+	if (likely(high - heap->swept_high < SWEEP_GRANULES) || !heap->racks)
+		return;
+	heap->swept_high = high;
+	clear_rack(raw_cpu_ptr(heap->racks), false);
+}
+
+/* th_heap_ops.drain. It holds the heap's lock for one CPU at a time, and does not sleep. */
+void th_magazines_drain(struct th_heap *core)
+{
+	struct tagheap *heap = th_kernel_heap(core);
+	int cpu;
+
+	if (!heap->racks)
+		return;
+	for_each_possible_cpu(cpu) {
+		struct th_rack *rack = per_cpu_ptr(heap->racks, cpu);
+		unsigned long flags = th_rack_lock(rack);
+		bool used = rack->used;
+
+		th_rack_unlock(rack, flags);
+		if (used) {
+			th_heap_lock(core);
+			clear_rack(rack, true);
+			th_heap_unlock(core);
+		}
+	}
+}
+
+static void count_lease(struct th_usage *usage, const struct th_lease *lease)
+{
+	unsigned int count = hweight64(lease->free);
+
+	usage->count += count;
+	usage->bytes += count * lease->size;
+}
+
+/* th_heap_ops.cached */
+struct th_usage th_magazines_usage(struct th_heap *core, struct th_bin *bin)
+{
+	struct tagheap *heap = th_kernel_heap(core);
+	struct th_usage usage = {};
+	int cpu;
+
+	if (!heap->racks)
+		return usage;
+	for_each_possible_cpu(cpu) {
+		struct th_rack *rack = per_cpu_ptr(heap->racks, cpu);
+		unsigned long flags = th_rack_lock(rack);
+		const struct th_lease *lease;
+
+		if (bin) {
+			hlist_for_each_entry(lease, th_magazine_of(heap, bin, cpu), link)
+				count_lease(&usage, lease);
+		} else {
+			for (u64 used = rack->used; used; used &= used - 1)
+				count_lease(&usage, &rack->leases[__ffs64(used)]);
+		}
+		th_rack_unlock(rack, flags);
+	}
+	return usage;
+}
+
+/* th_heap_ops.cached_in */
+u64 th_magazines_hold(struct th_heap *core, struct th_slab *slab)
+{
+	unsigned long marks = READ_ONCE(slab->marks[0]), flags;
+	const struct th_lease *lease = (struct th_lease *)marks;
+	struct th_rack *rack;
+	u64 free;
+
+	th_heap_assert_locked(core);
+
+	if (!marks || marks & TH_LOOSE)
+		return 0;
+	rack = per_cpu_ptr(th_kernel_heap(core)->racks, lease->cpu);
+	flags = th_rack_lock(rack);
+	/* If the lease has ended meanwhile, without the heap's lock, the slab was full. */
+	free = lease->slab == slab ? lease->free : 0;
+	th_rack_unlock(rack, flags);
+	return free;
+}
