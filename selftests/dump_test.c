@@ -260,20 +260,24 @@ TEST_F(dump, open_ones_are_limited_for_each_user)
 	act_as_user(0);
 }
 
-TEST_F(dump, is_charged_and_fails_when_the_cgroup_is_full)
+TEST_F(dump, is_charged_and_reclaims_until_the_cgroup_is_full)
 {
-	int taken = 0, fd;
+	int disk = must(open("/dev/vda", O_RDONLY)), taken = 0, fd;
+	char page[4096];
 
 	/* A dump takes about 11 bytes for each block. */
 	fill(self->client.fd, 20000);
 	cgroup_create("dump", MiB(2));
 	cgroup_enter("dump");
+	for (u64 cached = 0; cached < MiB(3); cached += sizeof(page))
+		must(read(disk, page, sizeof(page)));
 	while ((fd = dump_fd(self->client.fd)) >= 0)
 		taken++;
 	cgroup_enter("");
 
 	EXPECT_EQ(-ENOMEM, fd);
-	EXPECT_TRUE(taken > 0 && taken <= 10);
+	EXPECT_GE(taken, 4);
+	EXPECT_LE(taken, 10);
 	EXPECT_EQ(0, cgroup_oom_kills("dump"));
 	cgroup_remove("dump");
 	must(dev_alloc(self->client.fd, 16, 0, 0));

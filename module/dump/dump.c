@@ -105,21 +105,33 @@ static int walk_kernel_heap(struct th_dump *dump, const char *name)
 	return err;
 }
 
-static int write_image(struct th_image *image, struct th_heap *heap)
+static int attempt(struct th_dump *dump, struct th_heap *heap, struct th_image *image)
 {
-	struct th_dump *dump = kvmalloc(sizeof(*dump), TH_GFP_USER);
 	struct tagheap_list entry;
 	int err;
 
-	if (!dump)
-		return -ENOMEM;
 	th_dump_init(dump, heap, image);
 	th_registry_describe(heap, &entry);
 	if (th_heap_is_kernel(heap))
 		err = walk_kernel_heap(dump, entry.out_name);
 	else
 		err = walk_user_heap(dump, entry.out_name);
-	err = err ?: th_dump_seal(dump);
+	return err ?: th_dump_seal(dump);
+}
+
+/*
+ * A walk takes only memory that is at hand. If that runs out, more is found with the
+ * heap let go, and the walk starts again; doubling keeps the work in all linear.
+ */
+static int write_image(struct th_image *image, struct th_heap *heap)
+{
+	struct th_dump *dump = kvmalloc(sizeof(*dump), TH_GFP_USER);
+	int err, shortage = 0;
+
+	if (!dump)
+		return -ENOMEM;
+	while ((err = attempt(dump, heap, image)) == -ENOMEM && !shortage)
+		shortage = th_image_restock(image);
 	kvfree(dump);
 	return err;
 }

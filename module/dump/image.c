@@ -15,6 +15,8 @@
 #include "heap/heap.h"
 #include "image.h"
 
+#define LEAST_STOCK 16	/* pages */
+
 /**
  * struct dumper - a user who has dumps
  * @uid: who
@@ -31,11 +33,13 @@ struct dumper {
  * struct th_image - a dump; constant once it has a file
  * @dumper: whose it is
  * @pages: struct page, by position
+ * @count: how many they are
  * @bytes: its length; nothing beyond that is initialized
  */
 struct th_image {
 	struct dumper *dumper;
 	struct xarray pages;
+	unsigned long count;
 	u64 bytes;
 };
 
@@ -89,16 +93,19 @@ struct th_image *th_image_create(void)
 	return image;
 }
 
-void th_image_destroy(struct th_image *image)
+/* Keep only the first @count pages. */
+static void shrink(struct th_image *image, unsigned long count)
 {
-	unsigned long index;
-	struct page *page;
-
-	xa_for_each(&image->pages, index, page) {
-		__free_page(page);
+	while (image->count > count) {
+		__free_page(xa_erase(&image->pages, --image->count));
 		atomic_long_dec(&image->dumper->pages);
 		cond_resched();
 	}
+}
+
+void th_image_destroy(struct th_image *image)
+{
+	shrink(image, 0);
 	xa_destroy(&image->pages);
 	dumper_put(image->dumper);
 	kfree(image);
@@ -109,34 +116,61 @@ u64 th_image_bytes(const struct th_image *image)
 	return image->bytes;
 }
 
-static struct page *add_page(struct th_image *image, unsigned long index)
+static int add_page(struct th_image *image, gfp_t gfp)
 {
 	struct page *page;
 
 	if (atomic_long_read(&image->dumper->pages) >= totalram_pages() / TAGHEAP_DUMP_SHARE)
-		return ERR_PTR(-EOVERFLOW);
-	page = alloc_page(TH_GFP_USER);
+		return -EOVERFLOW;
+	page = alloc_page(gfp);
 	if (!page)
-		return ERR_PTR(-ENOMEM);
-	if (xa_insert(&image->pages, index, page, TH_GFP_USER)) {
+		return -ENOMEM;
+	if (xa_insert(&image->pages, image->count, page, gfp)) {
 		__free_page(page);
-		return ERR_PTR(-ENOMEM);
+		return -ENOMEM;
 	}
+	image->count++;
 	atomic_long_inc(&image->dumper->pages);
-	return page;
+	return 0;
 }
 
-/* Overwrite or append; @at is not past the end. Returns 0, -ENOMEM or -EOVERFLOW. */
+/* Empty it, and double its pages as far as can be. Returns 0, -ENOMEM, -EOVERFLOW or -EINTR. */
+int th_image_restock(struct th_image *image)
+{
+	unsigned long goal = 2 * image->count + LEAST_STOCK;
+	int err = 0;
+
+	image->bytes = 0;
+	while (!err && image->count < goal) {
+		err = fatal_signal_pending(current) ? -EINTR : add_page(image, TH_GFP_USER);
+		cond_resched();
+	}
+	return err;
+}
+
+static void *address(struct th_image *image, u64 at)
+{
+	struct page *page = xa_load(&image->pages, at >> PAGE_SHIFT);
+
+	return page_address(page) + offset_in_page(at);
+}
+
+/*
+ * Overwrite or append; @at is not past the end. A heap may be waiting, so this never
+ * reclaims and is never throttled: it returns 0, -EOVERFLOW, or -ENOMEM all too soon.
+ */
 int th_image_write(struct th_image *image, u64 at, const void *data, size_t bytes)
 {
+	while (image->count < DIV_ROUND_UP_ULL(at + bytes, PAGE_SIZE)) {
+		int err = add_page(image, GFP_NOWAIT | __GFP_ACCOUNT | __GFP_NOWARN);
+
+		if (err)
+			return err;
+	}
 	while (bytes) {
 		size_t part = min_t(size_t, bytes, PAGE_SIZE - offset_in_page(at));
-		unsigned long index = at >> PAGE_SHIFT;
-		struct page *page = xa_load(&image->pages, index) ?: add_page(image, index);
 
-		if (IS_ERR(page))
-			return PTR_ERR(page);
-		memcpy(page_address(page) + offset_in_page(at), data, part);
+		memcpy(address(image, at), data, part);
 		at += part;
 		data += part;
 		bytes -= part;
@@ -154,13 +188,10 @@ static size_t rest_of_page(const struct th_image *image, u64 at)
 /* The CRC-32 of all its bytes. Returns 0 or -EINTR. */
 int th_image_checksum(struct th_image *image, u32 *checksum)
 {
-	unsigned long index;
-	struct page *page;
 	u32 crc = ~0U;
 
-	xa_for_each(&image->pages, index, page) {
-		crc = crc32_le(crc, page_address(page),
-			       rest_of_page(image, (u64)index << PAGE_SHIFT));
+	for (u64 at = 0; at < image->bytes; at += PAGE_SIZE) {
+		crc = crc32_le(crc, address(image, at), rest_of_page(image, at));
 		if (fatal_signal_pending(current))
 			return -EINTR;
 		cond_resched();
@@ -175,13 +206,12 @@ static ssize_t image_read_iter(struct kiocb *iocb, struct iov_iter *to)
 	ssize_t done = 0;
 
 	while (iocb->ki_pos < image->bytes && iov_iter_count(to)) {
-		struct page *page = xa_load(&image->pages, iocb->ki_pos >> PAGE_SHIFT);
 		size_t part;
 
 		if (fatal_signal_pending(current))
 			return done ?: -EINTR;
-		part = copy_to_iter(page_address(page) + offset_in_page(iocb->ki_pos),
-				    rest_of_page(image, iocb->ki_pos), to);
+		part = copy_to_iter(address(image, iocb->ki_pos), rest_of_page(image, iocb->ki_pos),
+				    to);
 		if (!part)
 			return done ?: -EFAULT;
 		iocb->ki_pos += part;
@@ -212,8 +242,10 @@ static const struct file_operations image_fops = {
 /* A read-only file that takes over @image, or an error. */
 struct file *th_image_file(struct th_image *image)
 {
-	struct file *file = anon_inode_getfile("[tagheap-dump]", &image_fops, image, O_RDONLY);
+	struct file *file;
 
+	shrink(image, DIV_ROUND_UP_ULL(image->bytes, PAGE_SIZE));
+	file = anon_inode_getfile("[tagheap-dump]", &image_fops, image, O_RDONLY);
 	if (!IS_ERR(file))
 		file->f_mode |= FMODE_PREAD;
 	return file;
