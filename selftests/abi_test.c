@@ -4,6 +4,8 @@
  *
  * Needs: CONFIG_DEBUG_FS CONFIG_DMA_SHARED_BUFFER
  */
+#include <linux/tagheap_dump.h>
+#include <linux/tagheap_objects.h>
 #include <sys/mman.h>
 
 #include "lib/fixture.h"
@@ -52,6 +54,16 @@ static const struct command commands[] = {
 	COMMAND(STATS,		0x30, stats,		160, HEAP,		0, 0),
 	COMMAND(CHECK,		0x31, check,		80,  HEAP,		0, 4),
 	COMMAND(TRIM,		0x32, trim,		16,  WRITABLE_HEAP,	0, 4),
+	COMMAND(TYPE_REGISTER,	0x40, type,		112, WRITABLE_HEAP,	0, 0),
+	COMMAND(TYPE_FIND,	0x41, type,		112, HEAP,		0, 0),
+	COMMAND(STACK_CREATE,	0x42, stack_create,	16,  HEAP,		0, 12),
+	COMMAND(STACK_DESTROY,	0x43, stack_destroy,	8,   HEAP,		0, 0),
+	COMMAND(RUN,		0x44, run,		24,  HEAP,		0, 0),
+	COMMAND(COLLECT,	0x45, collect,		24,  WRITABLE_HEAP,	0, 4),
+	COMMAND(COMPACT,	0x46, compact,		24,  WRITABLE_HEAP,	0, 4),
+	COMMAND(OBJECT_STATS,	0x47, object_stats,	96,  HEAP,		0, 0),
+	COMMAND(OBJECT_EXPORT,	0x48, object_export,	32,  WRITABLE_HEAP,	4, 28),
+	COMMAND(DUMP,		0x50, dump,		16,  HEAP,		0, 0),
 };
 
 #define for_each_command(command) \
@@ -98,6 +110,7 @@ TEST(numbers_and_sizes)
 		EXPECT_RESULT(command->documented_size, command, command->size);
 	}
 	EXPECT_EQ(32, sizeof(struct tagheap_op));
+	EXPECT_EQ(32, sizeof(struct tagheap_object_op));
 }
 
 TEST_F(abi, unknown_requests)
