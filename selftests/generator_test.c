@@ -9,7 +9,7 @@
 
 TEST(generated_calls)
 {
-	__u64 operations = env_number("TAGHEAP_OPERATIONS", soak_size(20000, 10000000));
+	__u64 operations = env_number("TAGHEAP_OPERATIONS", soak_size(150000, 10000000));
 	struct tally tally = generate(operations, false);
 
 	/* A run in which nearly everything fails, or nothing does, shows little. */

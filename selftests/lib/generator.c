@@ -5,7 +5,7 @@
 #include "generator.h"
 #include "system.h"
 
-#define ROUND_OPERATIONS 1000	/* of each worker, on average */
+#define ROUND_CALLS 600	/* of each worker, on average */
 
 void take_step(struct worker *worker, const struct step *steps)
 {
@@ -47,7 +47,7 @@ static void *work(void *arg)
 	if (!worker->fail_nth)
 		worker->fail_nth = must(open("/proc/thread-self/fail-nth", O_WRONLY));
 	worker->model.fd = round_join(worker->round, 0);
-	while (worker->tally.operations < worker->goal) {
+	while (worker->tally.calls < worker->goal) {
 		model_step(worker);
 		stray_step(worker);
 	}
@@ -92,7 +92,7 @@ struct tally generate(__u64 operations, bool inject)
 	struct tally total = {};
 
 	for (; total.operations < operations; total.rounds++) {
-		__u64 goal = 1 + rng_below(&rng, 2 * ROUND_OPERATIONS);
+		__u64 goal = 1 + rng_below(&rng, 2 * ROUND_CALLS);
 		struct worker workers[WORKERS];
 		struct round round;
 

@@ -96,7 +96,7 @@ struct model {
  * @round: where it works
  * @thread: itself
  * @rng: its draws
- * @goal: it stops after this many operations
+ * @goal: it stops after this many calls
  * @tally: what it has done
  * @model: what it owns
  * @fail_nth: the file that arms fault injection, or -1

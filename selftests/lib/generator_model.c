@@ -8,6 +8,7 @@
 #include "system.h"
 
 #define STAMP	256	/* bytes of pattern at each end of a block */
+#define BURST	1024	/* most operations in one call */
 
 /* Whether a request was granted. Lack of room is the one good reason why not. */
 static bool granted(struct worker *worker, __s64 result)
@@ -160,6 +161,30 @@ static void run_batch(struct worker *worker)
 	}
 }
 
+/* Two long batches: many short blocks, and then their frees in another order. */
+static void burst_of_blocks(struct worker *worker)
+{
+	__u32 count = 1 + draw(worker, BURST), done;
+	__u64 most = rng_size(&worker->rng, KiB(2));
+	struct tagheap_op ops[BURST];
+
+	for (__u32 i = 0; i < count; i++)
+		ops[i] = (struct tagheap_op){ TAGHEAP_OP_ALLOC, .bytes = 1 + draw(worker, most) };
+	granted(worker, dev_batch(worker->model.fd, ops, count, &done));
+	count_reached(worker, done, count);
+
+	count = done;
+	for (__u32 i = 0; i < count; i++) {
+		__u32 other = draw(worker, i + 1);
+		__u64 offset = ops[i].offset;
+
+		ops[i] = ops[other];
+		ops[other] = (struct tagheap_op){ TAGHEAP_OP_FREE, .offset = offset };
+	}
+	must(counted(worker, dev_batch(worker->model.fd, ops, count, &done)));
+	count_reached(worker, done, count);
+}
+
 static void destroy_cache(struct worker *worker)
 {
 	int *cache = &any_of(worker, worker->model.caches), expected = *cache ? 0 : -ENOENT;
@@ -203,7 +228,7 @@ static bool have_stack(struct worker *worker)
 		[ARRAY] = { .name = "model array", .bytes = PAYLOAD, .slots = 1,
 			    .flags = TAGHEAP_ARRAY_OF_BYTES | TAGHEAP_ARRAY_OF_SLOTS },
 	};
-	struct tagheap_stack_create stack = { .depth = MODEL_ROOTS + 8 };
+	struct tagheap_stack_create stack = { .depth = MODEL_ROOTS + 16 };
 	struct model *model = &worker->model;
 
 	if (model->stack)
@@ -246,6 +271,30 @@ static void replace_root(struct worker *worker)
 					 OP(PUT, .number = length - 1))));
 	must(counted(worker, RUN(worker, OP(PUT), OP(STORE, .number = root))));
 	model->roots[root] = tag;
+}
+
+/* One long program builds a list or a ring, which then is garbage. */
+static void burst_of_objects(struct worker *worker)
+{
+	struct tagheap_object_op ops[BURST], *op = ops;
+	__u32 nodes = draw(worker, BURST / 3 - 2);
+
+	if (!have_stack(worker))
+		return;
+	/* The first node stays at the bottom, and the newest is above it. */
+	*op++ = (typeof(*op))OP(NEW, .type = worker->model.types[NODE]);
+	*op++ = (typeof(*op))OP(DUP);
+	while (nodes--) {
+		*op++ = ops[0];
+		*op++ = (typeof(*op))OP(SWAP);
+		*op++ = (typeof(*op))OP(PUT);
+	}
+	if (one_in(worker, 2))
+		*op++ = (typeof(*op))OP(PUT);
+
+	must(counted(worker, RUN(worker, OP(ENTER))));
+	granted(worker, run(worker, ops, op - ops));
+	must(counted(worker, RUN(worker, OP(LEAVE))));
 }
 
 static void verify_root(struct worker *worker, __u32 root)
@@ -304,8 +353,10 @@ void model_step(struct worker *worker)
 	static const struct step steps[] = {
 		{ change_block, 400 },
 		{ run_batch, 20 },
+		{ burst_of_blocks, 20 },
 		{ destroy_cache, 10 },
 		{ replace_root, 60 },
+		{ burst_of_objects, 15 },
 		{ read_root, 40 },
 		{ pin_root, 10 },
 		{ reopen, 1 },
