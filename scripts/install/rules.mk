@@ -17,7 +17,7 @@ MODULE_FILES := Kbuild $(filter-out module/tests/% %.mod.c,$(wildcard \
 define manifest
 $(call $(1),755,$(BINDIR),$(BUILD)/tagheap)
 $(call $(1),644,$(LIBDIR),$(BUILD)/libtagheap.a $(BUILD)/$(SONAME))
-$(call $(1),644,$(LIBDIR)/pkgconfig,$(BUILD)/install/tagheap.pc)
+$(call $(1),644,$(LIBDIR)/pkgconfig,$(BUILD)/generated/tagheap.pc)
 $(call $(1),644,$(INCLUDEDIR),$(wildcard include/*.h))
 $(call $(1),644,$(INCLUDEDIR)/linux,$(wildcard include/uapi/linux/*.h))
 $(call $(1),644,$(DATADIR)/man/man1,$(wildcard docs/man/*.1))
@@ -25,7 +25,7 @@ $(call $(1),644,$(DATADIR)/man/man3,$(wildcard docs/man/*.3))
 $(call $(1),644,$(DATADIR)/bash-completion/completions,tools/cli/tagheap.bash)
 $(call $(1),644,$(UDEVDIR)/rules.d,scripts/install/60-tagheap.rules)
 $(call $(1),644,$(PREFIX)/lib/sysusers.d,scripts/install/tagheap.conf)
-$(call $(1),644,$(SRCDIR),$(BUILD)/install/dkms.conf)
+$(call $(1),644,$(SRCDIR),$(BUILD)/generated/dkms.conf)
 $(call $(1),755,$(SRCDIR),scripts/install/keep-symvers)
 $(call $(1),755,$(SRCDIR)/scripts,scripts/probe)
 endef
@@ -38,7 +38,7 @@ live = $(if $(DESTDIR),,$(filter 0,$(shell id -u)))
 
 .PHONY: install uninstall modules_install deb test-install FORCE
 
-install: tool library $(BUILD)/install/tagheap.pc $(BUILD)/install/dkms.conf
+install: tool library $(BUILD)/generated/tagheap.pc $(BUILD)/generated/dkms.conf
 	$(call manifest,put)
 	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libtagheap.so'
 	@$(foreach file,$(MODULE_FILES),install -D -m 644 $(file) '$(DESTDIR)$(SRCDIR)/$(file)' &&) true
@@ -54,7 +54,7 @@ uninstall:
 modules_install: module
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' $(DESTDIR:%=INSTALL_MOD_PATH='%') modules_install
 
-$(BUILD)/install/%: scripts/install/%.in FORCE
+$(BUILD)/generated/%: scripts/install/%.in FORCE
 	@mkdir -p $(@D)
 	sed $(foreach name,VERSION PREFIX LIBDIR INCLUDEDIR,-e 's|@$(name)@|$($(name))|') $< >$@
 
