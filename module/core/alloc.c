@@ -7,7 +7,8 @@ static __always_inline int admit(const struct th_owner *owner, u64 bytes, u32 he
 {
 	if (unlikely(bytes - 1 >= TAGHEAP_MAX_LIMIT))
 		return bytes ? -ENOSPC : -EINVAL;
-	if (unlikely(th_granules(bytes) > (u64)th_owner_room(owner) + held))
+	if (unlikely((u64)owner->held + th_granules(bytes) > (u64)owner->quota + held) &&
+	    th_granules(bytes) > held)
 		return owner->quota == U32_MAX ? -ENOSPC : -EDQUOT;
 	return 0;
 }
@@ -123,6 +124,36 @@ static bool slide(struct th_owner *owner, const struct th_ref *ref, struct th_mo
 	return true;
 }
 
+static __always_inline int relocate(struct th_owner *owner, unsigned int order,
+				    enum th_effort effort, struct th_move *move)
+{
+	s64 to = th_alloc(owner, move->new_bytes, order, effort);
+
+	if (unlikely(to < 0))
+		return to;
+	move->to = to;
+	return 0;
+}
+
+static noinline int resize_block(struct th_owner *owner, struct th_tag *tag, enum th_effort effort,
+				 struct th_move *move)
+{
+	const struct th_ref ref = { .granule = th_granules(move->from), .tag = tag };
+	int over = admit(owner, move->new_bytes, th_granules(move->old_bytes)), err;
+	unsigned int order = th_tag_order(tag);
+	u32 length = th_granules(move->new_bytes);
+
+	if (!th_is_small(move->new_bytes, order)) {
+		if (over || resize_in_place(owner, &ref, length) || slide(owner, &ref, move))
+			return over;
+		return relocate(owner, order, effort, move);
+	}
+
+	/* It goes to a slab if it can. But shrinking cannot fail. */
+	err = relocate(owner, order, effort, move);
+	return err && !over && resize_in_place(owner, &ref, length) ? 0 : err;
+}
+
 /**
  * th_resize() - begin to resize a block or a size class's object
  * @owner: whose it is
@@ -139,48 +170,35 @@ int th_resize(struct th_owner *owner, u64 offset, u64 bytes, enum th_effort effo
 {
 	unsigned int order;
 	struct th_ref ref;
-	struct th_bin *bin;
-	u32 old;
-	s64 to;
 	int err;
 
 	err = th_find_own(owner, offset, &ref);
 	if (unlikely(err))
 		return err;
-	old = th_ref_length(&ref);
-	err = ref.slab && ref.slab->bin->named ? -EINVAL : admit(owner, bytes, U32_MAX);
-	if (unlikely(err))
-		return err;
+	if (unlikely(!bytes || (ref.slab && ref.slab->bin->named)))
+		return -EINVAL;
+	if (unlikely(bytes > TAGHEAP_MAX_LIMIT))
+		return -ENOSPC;
 
 	order = th_ref_order(&ref);
-	bin = th_owner_bin(owner, bytes, order);
-	*move = (struct th_move){ offset, offset, th_bytes(old), th_usable(bytes, order) };
+	*move = (struct th_move){
+		.from = offset,
+		.to = offset,
+		.old_bytes = th_bytes(th_ref_length(&ref)),
+		.new_bytes = th_usable(bytes, order),
+	};
 	if (move->new_bytes == move->old_bytes)
 		return 0;
+	if (!ref.slab)
+		return resize_block(owner, ref.tag, effort, move);
 
-	if (!ref.slab && !bin) {
-		err = admit(owner, bytes, old);
-		if (unlikely(err))
-			return err;
-		if (resize_in_place(owner, &ref, th_granules(bytes)) || slide(owner, &ref, move))
-			return 0;
-	}
-
-	to = bin ? th_alloc_from(bin, effort) : th_alloc_block(owner, bytes, order, effort);
-	if (likely(to >= 0)) {
-		move->to = to;
-		return 0;
-	}
-
-	/* With nowhere to go, what already has the room stays. So shrinking cannot fail. */
-	if (ref.slab && move->new_bytes < move->old_bytes) {
+	err = relocate(owner, order, effort, move);
+	/* With nowhere to go, an object that has the room stays. */
+	if (unlikely(err) && move->new_bytes < move->old_bytes) {
 		move->new_bytes = move->old_bytes;
 		return 0;
 	}
-	if (!ref.slab && bin && !admit(owner, move->new_bytes, old) &&
-	    resize_in_place(owner, &ref, bin->size))
-		return 0;
-	return to;
+	return err;
 }
 
 void th_resize_finish(struct th_owner *owner, const struct th_move *move)

@@ -179,7 +179,7 @@ static __always_inline void th_ref_free(struct th_owner *owner, const struct th_
 		th_slab_put(ref->slab, BIT_ULL(ref->index), 1);
 	} else {
 		th_owner_lose(owner, th_tag_length(ref->tag));
-		th_block_free(&owner->pool->blocks, ref->granule);
+		th_block_free_tag(&owner->pool->blocks, ref->tag, ref->granule);
 	}
 }
 

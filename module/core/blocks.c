@@ -1,70 +1,129 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Splitting and coalescing. Every operation takes a span off the lists, widens it
- * over the holes beside it, and then either lists it whole or places a payload in
- * it and lists what is left. So two holes are never neighbours.
+ * Splitting and coalescing. Whatever becomes free is first widened over the holes
+ * beside it, so two holes are never neighbours.
  */
 #include "search.h"
 
-/* A stretch of an extent that is on no list, and the tags at its two ends. */
+/* A stretch of an extent, and the tags at its two ends. */
 struct span {
 	struct th_tag *tag, *after;
 	u32 start, end;
 };
 
-static __always_inline struct span span_at(const struct th_blocks *blocks, u32 slot)
+static __always_inline struct span span_of(const struct th_blocks *blocks, struct th_tag *tag,
+					   u32 slot)
 {
-	struct th_tag *tag = th_tag(blocks, slot);
 	u32 start = th_tag_start(tag, slot), end = start + tag->size;
 
 	return (struct span){ tag, th_tag(blocks, th_slot(end)), start, end };
 }
 
-static __always_inline struct span take_hole(struct th_blocks *blocks, u32 slot)
+static __always_inline struct span span_at(const struct th_blocks *blocks, u32 slot)
 {
-	struct span span = span_at(blocks, slot);
-
-	th_list_del(blocks, span.tag);
-	return span;
-}
-
-static __always_inline void release(struct th_blocks *blocks, const struct span *span)
-{
-	th_list_add(blocks, span->tag, span->after, span->start, span->end);
+	return span_of(blocks, th_tag(blocks, slot), slot);
 }
 
 /* Make a hole the first of the list where it now belongs. */
 static void relist(struct th_blocks *blocks, u32 slot)
 {
-	struct span span = take_hole(blocks, slot);
+	struct span hole = span_at(blocks, slot);
 
-	release(blocks, &span);
+	th_list_replace(blocks, hole.tag, hole.tag, hole.after, hole.start, hole.end);
+}
+
+/* Take a hole up to @at, or all of it if no boundary may go there. */
+static __always_inline void take(struct th_blocks *blocks, struct span *span, u32 at)
+{
+	if (th_slot(at) == th_slot(span->end)) {
+		th_list_del(blocks, span->tag);
+	} else {
+		struct th_tag *rest = th_tag(blocks, th_slot(at));
+
+		th_list_replace(blocks, span->tag, rest, span->after, at, span->end);
+		span->after = rest;
+		span->end = at;
+	}
+	blocks->free -= span->end - span->start;
 }
 
 /* A tag that coalescing absorbs is erased, so that a stale offset finds nothing. */
-static __always_inline void absorb_next(struct th_blocks *blocks, struct span *span)
+static __always_inline void erase(struct th_tag *tag)
+{
+	*tag = (struct th_tag){};
+}
+
+/* Widen @span over the hole after it. Returns the tag that it passed, still listed. */
+static __always_inline struct th_tag *reach_next(const struct th_blocks *blocks, struct span *span)
 {
 	struct th_tag *hole = span->after;
 
-	if (!(hole->header & TH_FREE))
-		return;
-	th_list_del(blocks, hole);
 	span->end += hole->size;
 	span->after = th_tag(blocks, th_slot(span->end));
-	*hole = (struct th_tag){};
+	return hole;
+}
+
+/* Widen @span over the hole before it, whose tag is still listed and now the span's. */
+static __always_inline void reach_prev(const struct th_blocks *blocks, struct span *span)
+{
+	struct th_tag *hole = th_tag(blocks, th_word_value(span->tag->footer));
+
+	erase(span->tag);
+	span->start -= hole->size;
+	span->tag = hole;
+}
+
+static void unlist(struct th_blocks *blocks, const struct th_tag *hole)
+{
+	blocks->free -= hole->size;
+	th_list_del(blocks, hole);
+}
+
+static __always_inline void absorb_next(struct th_blocks *blocks, struct span *span)
+{
+	if (span->after->header & TH_FREE) {
+		unlist(blocks, span->after);
+		erase(reach_next(blocks, span));
+	}
 }
 
 static __always_inline void absorb_prev(struct th_blocks *blocks, struct span *span)
 {
-	struct th_tag *hole;
+	if (span->tag->footer & TH_FREE) {
+		reach_prev(blocks, span);
+		unlist(blocks, span->tag);
+	}
+}
 
-	if (!(span->tag->footer & TH_FREE))
-		return;
-	hole = th_tag(blocks, th_word_value(span->tag->footer));
-	th_list_del(blocks, hole);
-	span->start -= hole->size;
-	*span->tag = (struct th_tag){};
-	span->tag = hole;
+/* Make @span a hole, together with those beside it. */
+static __always_inline void coalesce(struct th_blocks *blocks, struct span *span)
+{
+	struct th_tag *next = span->after->header & TH_FREE ? span->after : NULL;
+
+	blocks->free += span->end - span->start;
+	if (next)
+		reach_next(blocks, span);
+
+	if (span->tag->footer & TH_FREE) {
+		if (next)
+			th_list_del(blocks, next);
+		reach_prev(blocks, span);
+		th_list_replace(blocks, span->tag, span->tag, span->after, span->start, span->end);
+	} else if (next) {
+		th_list_replace(blocks, next, span->tag, span->after, span->start, span->end);
+	} else {
+		th_list_add(blocks, span->tag, span->after, span->start, span->end);
+	}
+
+	if (next)
+		erase(next);
+}
+
+static void give(struct th_blocks *blocks, struct th_tag *hole, struct th_tag *after, u32 start,
+		 u32 end)
+{
+	blocks->free += end - start;
+	th_list_add(blocks, hole, after, start, end);
 }
 
 /* List what lies before @at, if a boundary may go there. */
@@ -75,7 +134,7 @@ static __always_inline void split_front(struct th_blocks *blocks, struct span *s
 	if (th_slot(at) == th_slot(span->start))
 		return;
 	tag = th_tag(blocks, th_slot(at));
-	th_list_add(blocks, span->tag, tag, span->start, at);
+	give(blocks, span->tag, tag, span->start, at);
 	span->tag = tag;
 	span->start = at;
 }
@@ -88,18 +147,23 @@ static __always_inline void split_back(struct th_blocks *blocks, struct span *sp
 	if (th_slot(at) == th_slot(span->end))
 		return;
 	tag = th_tag(blocks, th_slot(at));
-	th_list_add(blocks, tag, span->after, at, span->end);
+	give(blocks, tag, span->after, at, span->end);
 	span->after = tag;
 	span->end = at;
 }
 
-/* Make @span, less what can be split off its end, an allocated block. */
-static __always_inline void place(struct th_blocks *blocks, struct span *span, u32 payload,
-				  u32 length, unsigned int order, u32 header)
+/* The soonest that a block may end: it has to reach into another slot. */
+static __always_inline u32 end_for(u32 payload, u32 length)
+{
+	return max(payload + length, round_down(payload, TH_SLOT) + TH_SLOT);
+}
+
+/* Make all of @span an allocated block. */
+static __always_inline void mark(struct th_blocks *blocks, const struct span *span, u32 payload,
+				 u32 length, unsigned int order, u32 header)
 {
 	u32 end = payload + length;
 
-	split_back(blocks, span, max(end, round_down(payload, TH_SLOT) + TH_SLOT));
 	span->tag->header = header;
 	span->tag->size = span->end - span->start;
 	span->tag->detail = th_word_low(span->start) | th_word_low(payload) << TH_PAYLOAD_SHIFT |
@@ -108,18 +172,39 @@ static __always_inline void place(struct th_blocks *blocks, struct span *span, u
 	blocks->high = max(blocks->high, end);
 }
 
+/* Make @span, less what can be split off its end, an allocated block. */
+static __always_inline void place(struct th_blocks *blocks, struct span *span, u32 payload,
+				  u32 length, unsigned int order, u32 header)
+{
+	split_back(blocks, span, end_for(payload, length));
+	mark(blocks, span, payload, length, order, header);
+}
+
+/* Make an allocated block in the hole @span, which then is that block. */
+static __always_inline void carve(struct th_blocks *blocks, struct span *span, u32 payload,
+				  u32 length, unsigned int order, u32 header)
+{
+	take(blocks, span, end_for(payload, length));
+	split_front(blocks, span, payload);
+	mark(blocks, span, payload, length, order, header);
+}
+
 static u32 aligned(u32 granule, unsigned int order)
 {
 	return round_up((u64)granule, BIT_ULL(order));
 }
 
-static noinline u32 carve(struct th_blocks *blocks, u32 slot, u32 payload, u32 length,
-			  unsigned int order, u32 header)
+static noinline s64 search_and_carve(struct th_blocks *blocks, u32 length, unsigned int order,
+				     u32 header, enum th_effort effort)
 {
-	struct span span = take_hole(blocks, slot);
+	u32 slot = th_search(blocks, length, order, effort), payload;
+	struct span span;
 
-	split_front(blocks, &span, payload);
-	place(blocks, &span, payload, length, order, header);
+	if (slot == TH_NIL)
+		return -ENOSPC;
+	span = span_at(blocks, slot);
+	payload = aligned(span.start, order);
+	carve(blocks, &span, payload, length, order, header);
 	return payload;
 }
 
@@ -136,30 +221,28 @@ static noinline u32 carve(struct th_blocks *blocks, u32 slot, u32 payload, u32 l
 s64 th_block_alloc(struct th_blocks *blocks, u32 length, unsigned int order, u32 header,
 		   enum th_effort effort)
 {
-	u32 slot = order ? TH_NIL : th_search_glance(blocks, length);
+	struct th_tag *hole;
+	struct span span;
+	u32 slot;
 
-	if (likely(slot != TH_NIL)) {
-		struct span span = take_hole(blocks, slot);
-
-		place(blocks, &span, span.start, length, 0, header);
-		return span.start;
-	}
-
-	slot = th_search(blocks, length, order, effort);
-	if (slot == TH_NIL)
-		return -ENOSPC;
-	return carve(blocks, slot, aligned(th_tag_start(th_tag(blocks, slot), slot), order),
-		     length, order, header);
+	if (unlikely(order || !th_search_glance(blocks, length, &hole, &slot)))
+		return search_and_carve(blocks, length, order, header, effort);
+	span = span_of(blocks, hole, slot);
+	carve(blocks, &span, span.start, length, 0, header);
+	return span.start;
 }
 
 /* As th_block_alloc(), but with the payload at @payload. */
 s64 th_block_alloc_at(struct th_blocks *blocks, u32 payload, u32 length, u32 header)
 {
 	u32 slot = th_search_at(blocks, payload, length);
+	struct span span;
 
 	if (slot == TH_NIL)
 		return -ENOSPC;
-	return carve(blocks, slot, payload, length, 0, header);
+	span = span_at(blocks, slot);
+	carve(blocks, &span, payload, length, 0, header);
+	return payload;
 }
 
 /* Set the headers of the slots inside @span, as far as a label reaches. */
@@ -200,16 +283,18 @@ static __always_inline void label_span(struct th_blocks *blocks, const struct sp
 s64 th_block_alloc_labelled(struct th_blocks *blocks, u32 unit, u32 most, u32 *count,
 			    unsigned int order, u32 label, enum th_effort effort)
 {
-	u32 slot = order ? TH_NIL : th_search_glance(blocks, unit);
+	u32 slot, payload, end;
+	struct th_tag *hole;
 	struct span span;
-	u32 payload, end;
 
-	if (slot == TH_NIL)
+	if (unlikely(order || !th_search_glance(blocks, unit, &hole, &slot))) {
 		slot = th_search(blocks, unit, order, effort);
-	if (slot == TH_NIL)
-		return -ENOSPC;
+		if (slot == TH_NIL)
+			return -ENOSPC;
+		hole = th_tag(blocks, slot);
+	}
 
-	span = take_hole(blocks, slot);
+	span = span_of(blocks, hole, slot);
 	payload = aligned(span.start, order);
 	end = min_t(u64, (u64)payload + *count * unit, span.end);
 	/* What could not be split off holds more units instead. */
@@ -218,23 +303,15 @@ s64 th_block_alloc_labelled(struct th_blocks *blocks, u32 unit, u32 most, u32 *c
 	if (th_slot(end) >= th_slot(span.end))
 		end = span.end;
 	*count = min((end - payload) / unit, most);
-	split_front(blocks, &span, payload);
-	place(blocks, &span, payload, *count * unit, order, TH_USED);
+	carve(blocks, &span, payload, *count * unit, order, TH_USED);
 	label_span(blocks, &span, label);
 	return payload;
 }
 
-static __always_inline void coalesce(struct th_blocks *blocks, struct span *span)
+/* Free an allocated block that has no label, given its tag as well. */
+void th_block_free_tag(struct th_blocks *blocks, struct th_tag *tag, u32 payload)
 {
-	absorb_next(blocks, span);
-	absorb_prev(blocks, span);
-	release(blocks, span);
-}
-
-/* Free an allocated block that has no label. */
-void th_block_free(struct th_blocks *blocks, u32 payload)
-{
-	struct span span = span_at(blocks, th_slot(payload));
+	struct span span = span_of(blocks, tag, th_slot(payload));
 
 	coalesce(blocks, &span);
 }
@@ -244,7 +321,7 @@ void th_block_free_labelled(struct th_blocks *blocks, u32 payload)
 	struct span span = span_at(blocks, th_slot(payload));
 
 	fill_inside(blocks, &span, TH_NONE);
-	coalesce(blocks, &span);
+	th_block_free_tag(blocks, span.tag, payload);
 }
 
 /* Turn an allocated block into a TH_LABEL one. */
@@ -430,19 +507,20 @@ void th_blocks_add(struct th_blocks *blocks, u32 start, u32 end)
  */
 void th_blocks_remove(struct th_blocks *blocks, u32 hole, u32 start, u32 end)
 {
-	struct span span = take_hole(blocks, th_slot(hole));
+	struct span span = span_at(blocks, th_slot(hole));
 
+	unlist(blocks, span.tag);
 	if (end == blocks->top)
 		blocks->top = start == hole ? 0 : start;
 	split_front(blocks, &span, start);
 	split_back(blocks, &span, end);
 
 	if (span.tag->footer == TH_EDGE)
-		*span.tag = (struct th_tag){};
+		erase(span.tag);
 	else
 		*span.tag = (struct th_tag){ .footer = span.tag->footer, .header = TH_EDGE };
 	if (span.after->header == TH_EDGE)
-		*span.after = (struct th_tag){};
+		erase(span.after);
 	else
 		span.after->footer = TH_EDGE;
 	blocks->capacity -= end - start;

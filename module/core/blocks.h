@@ -107,7 +107,7 @@ s64 th_block_alloc(struct th_blocks *blocks, u32 length, unsigned int order, u32
 s64 th_block_alloc_at(struct th_blocks *blocks, u32 payload, u32 length, u32 header);
 s64 th_block_alloc_labelled(struct th_blocks *blocks, u32 unit, u32 most, u32 *count,
 			    unsigned int order, u32 label, enum th_effort effort);
-void th_block_free(struct th_blocks *blocks, u32 payload);
+void th_block_free_tag(struct th_blocks *blocks, struct th_tag *tag, u32 payload);
 void th_block_free_labelled(struct th_blocks *blocks, u32 payload);
 bool th_block_resize(struct th_blocks *blocks, u32 payload, u32 length);
 s64 th_block_slide(struct th_blocks *blocks, u32 payload, u32 length);
@@ -129,6 +129,12 @@ static inline struct th_tag *th_tag_find(const struct th_blocks *blocks, u64 gra
 
 	leaf = th_table_find(&blocks->tags, granule >> (TH_SLOT_SHIFT + TH_LEAF_SHIFT));
 	return likely(leaf) ? &leaf[th_slot(granule) % TH_LEAF_SLOTS] : NULL;
+}
+
+/* Free an allocated block that has no label. */
+static inline void th_block_free(struct th_blocks *blocks, u32 payload)
+{
+	th_block_free_tag(blocks, th_tag(blocks, th_slot(payload)), payload);
 }
 
 /* A walk with th_blocks_next() is over at this slot. */

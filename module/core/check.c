@@ -217,11 +217,12 @@ static bool suits_state(const struct th_slab *slab)
 {
 	switch (slab->state) {
 	case TH_SLAB_FULL:
-		return !slab->free && slab->countdown == 1;
+		return !slab->free && !slab->countdown;
 	case TH_SLAB_PARTIAL:
-		return slab->free && slab->countdown && slab->countdown == th_slab_live(slab);
+		return slab->free && slab->countdown >= 0 &&
+		       slab->countdown + 1 == th_slab_live(slab);
 	case TH_SLAB_ACTIVE:
-		return slab->countdown > 0;
+		return slab->countdown >= 0;
 	}
 	return false;
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The segregated free lists. They are doubly linked, by slot, through the tags. */
+/*
+ * The segregated free lists. They are doubly linked, by slot, through the tags.
+ * These functions keep the count of holes, and their callers that of free granules.
+ */
 #ifndef _TAGHEAP_LISTS_H
 #define _TAGHEAP_LISTS_H
 
@@ -48,28 +51,37 @@ static inline unsigned int th_list_next(const struct th_blocks *blocks, unsigned
 	return word * 64 + __ffs64(blocks->list_map[word]);
 }
 
-/* Make [@start, @end) a hole, between the tags @hole and @after, and list it. */
-static __always_inline void th_list_add(struct th_blocks *blocks, struct th_tag *hole,
-					struct th_tag *after, u32 start, u32 end)
+/* Make [@start, @end), between the tags @hole and @after, a hole at the head of @list. */
+static __always_inline void th_list_link(struct th_blocks *blocks, unsigned int list, u32 next,
+					 struct th_tag *hole, struct th_tag *after, u32 start,
+					 u32 end)
 {
-	unsigned int list = th_hole_list(blocks, start, end - start);
 	u32 self = th_word(TH_FREE, th_slot(start));
-	u32 next = blocks->heads[list];
 
 	hole->header = th_word(TH_FIRST, list);
 	hole->size = end - start;
 	hole->detail = th_word(th_word_low(start), next);
 	after->footer = self;
 	blocks->heads[list] = th_slot(start);
-	blocks->free += end - start;
-	blocks->holes++;
-
-	if (next != TH_NIL) {
+	if (next != TH_NIL)
 		th_tag(blocks, next)->header = self;
-	} else {
-		blocks->list_map[list / 64] |= BIT_ULL(list % 64);
-		blocks->row_map |= BIT_ULL(list / 64);
-	}
+}
+
+/* Count one more hole on @list. Returns the one that it goes before. */
+static __always_inline u32 th_list_open(struct th_blocks *blocks, unsigned int list)
+{
+	blocks->holes++;
+	blocks->list_map[list / 64] |= BIT_ULL(list % 64);
+	blocks->row_map |= BIT_ULL(list / 64);
+	return blocks->heads[list];
+}
+
+static __always_inline void th_list_add(struct th_blocks *blocks, struct th_tag *hole,
+					struct th_tag *after, u32 start, u32 end)
+{
+	unsigned int list = th_hole_list(blocks, start, end - start);
+
+	th_list_link(blocks, list, th_list_open(blocks, list), hole, after, start, end);
 }
 
 static __always_inline void th_list_del(struct th_blocks *blocks, const struct th_tag *hole)
@@ -77,9 +89,7 @@ static __always_inline void th_list_del(struct th_blocks *blocks, const struct t
 	u32 header = hole->header, next = th_hole_next(hole);
 	u32 before = th_word_value(header);
 
-	blocks->free -= hole->size;
 	blocks->holes--;
-
 	if (next != TH_NIL)
 		th_tag(blocks, next)->header = header;
 
@@ -97,6 +107,24 @@ static __always_inline void th_list_del(struct th_blocks *blocks, const struct t
 		*lists &= ~BIT_ULL(before % 64);
 		blocks->row_map &= ~((u64)!*lists << before / 64);
 	}
+}
+
+/*
+ * th_list_del() of @old and then th_list_add(). A hole that is being cut up or
+ * built up mostly stays first on its list, and then that is little work.
+ */
+static __always_inline void th_list_replace(struct th_blocks *blocks, const struct th_tag *old,
+					    struct th_tag *hole, struct th_tag *after, u32 start,
+					    u32 end)
+{
+	unsigned int list = th_hole_list(blocks, start, end - start);
+	u32 next = th_hole_next(old);
+
+	if (old->header != th_word(TH_FIRST, list)) {
+		th_list_del(blocks, old);
+		next = th_list_open(blocks, list);
+	}
+	th_list_link(blocks, list, next, hole, after, start, end);
 }
 
 #endif /* _TAGHEAP_LISTS_H */

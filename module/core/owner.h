@@ -133,7 +133,7 @@ static __always_inline void th_slab_put(struct th_slab *slab, u64 mask, unsigned
 	slab->free |= mask;
 	th_bin_count(slab->bin, -count);
 	slab->countdown -= count;
-	if (unlikely(slab->countdown <= 0))
+	if (unlikely(slab->countdown < 0))
 		th_slab_review(slab);
 }
 

@@ -10,31 +10,35 @@ u32 th_search_at(struct th_blocks *blocks, u32 payload, u32 length);
 u32 th_search_largest(const struct th_blocks *blocks);
 
 /*
- * The common case of th_search(): an unaligned request that the first hole of a
- * list fits. TH_NIL only means that it takes more thought.
+ * The common case of th_search(): an unaligned request that the first hole of a list
+ * fits. Sets @hole and @slot to that, or returns false if it takes more thought.
  */
-static __always_inline u32 th_search_glance(struct th_blocks *blocks, u32 length)
+static __always_inline bool th_search_glance(struct th_blocks *blocks, u32 length,
+					     struct th_tag **hole, u32 *slot)
 {
-	unsigned int own = th_size_list(length), list = th_list_next(blocks, own);
-	u32 slot, size;
+	unsigned int list = th_list_next(blocks, th_size_list(length));
 
-	/* With a linear policy, only list 0 is in use. */
-	if (unlikely(list == TH_LISTS || !list))
-		return TH_NIL;
+	/* With a linear policy, only list 0 is in use, which no length leads to. */
+	if (unlikely(list == TH_LISTS))
+		return false;
+	*slot = blocks->heads[list];
+	*hole = th_tag(blocks, *slot);
 
-	slot = blocks->heads[list];
-	size = th_tag(blocks, slot)->size;
-	if (size < length) {
-		/* Before it cuts into the top hole, the request's own list gets a closer look. */
-		list = th_list_next(blocks, own + 1);
-		if (list >= TH_TOP_LIST)
-			return TH_NIL;
-		slot = blocks->heads[list];
+	if ((*hole)->size < length) {
+		list = th_list_next(blocks, list + 1);
+		if (unlikely(list == TH_LISTS))
+			return false;
+		*slot = blocks->heads[list];
+		*hole = th_tag(blocks, *slot);
+		/* The list that was passed over is worth a closer look before the heap rises. */
+		if (list == TH_TOP_LIST && ((*hole)->size < length ||
+					    th_tag_start(*hole, *slot) + length > blocks->high))
+			return false;
 	}
 
 	blocks->searches++;
 	blocks->visits++;
-	return slot;
+	return true;
 }
 
 #endif /* _TAGHEAP_SEARCH_H */

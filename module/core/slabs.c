@@ -4,7 +4,7 @@
 
 /* Sizes are in granules. */
 #define SLAB_MIN	TH_SLOT
-#define SLAB_MAX	(16384 / TH_GRANULE)
+#define SLAB_MAX	(32768 / TH_GRANULE)
 #define CACHE_SLAB_MAX	(65536 / TH_GRANULE)
 #define BIN_SHARE	16	/* a new slab adds one part in this many to its bin */
 #define REAP_VISITS	2
@@ -98,7 +98,7 @@ static __always_inline void enlist(struct th_slab *slab, unsigned int live)
 		th_slab(&pool->slabs, bin->partial)->prev = number;
 	slab->next = bin->partial;
 	slab->prev = TH_NIL;
-	slab->countdown = live;
+	slab->countdown = live - 1;
 	slab->state = TH_SLAB_PARTIAL;
 	bin->partial = number;
 }
@@ -115,7 +115,7 @@ static __always_inline void delist(struct th_slabs *slabs, struct th_bin *bin, s
 
 static void set_full(struct th_slab *slab)
 {
-	slab->countdown = 1;
+	slab->countdown = 0;
 	slab->state = TH_SLAB_FULL;
 }
 
@@ -165,8 +165,8 @@ void th_slab_review(struct th_slab *slab)
 		slab->countdown = S16_MAX;
 	else if (slab->free == th_slab_all(slab))
 		give_back(slab);
-	else	/* It was full, and counted down from 1 instead of from its count. */
-		enlist(slab, slab->countdown + slab->count - 1);
+	else	/* It was full, so its countdown tells how many have been freed. */
+		enlist(slab, slab->count + slab->countdown);
 }
 
 /* Leave the bin in @entry without an active slab. Returns whether that was empty. */

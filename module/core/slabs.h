@@ -43,11 +43,11 @@ struct th_bin {
 
 /**
  * enum th_slab_state - what a slab is to its bin
- * @TH_SLAB_FULL: on no list. Its countdown is 1.
- * @TH_SLAB_PARTIAL: on the bin's list. It counts down its live objects, and is
- *	given back when they are gone.
+ * @TH_SLAB_FULL: on no list. Its countdown is 0.
+ * @TH_SLAB_PARTIAL: on the bin's list. It counts down its live objects but
+ *	one, and is given back when that goes too.
  * @TH_SLAB_ACTIVE: the one that the bin allocates from, which may be anything
- *	from empty to full. Its countdown is any positive number.
+ *	from empty to full. Its countdown means nothing.
  */
 enum th_slab_state {
 	TH_SLAB_FULL,
@@ -63,7 +63,7 @@ enum th_slab_state {
  * @start: its payload
  * @next: the next record in its bin's list or the spare list, or TH_NIL
  * @prev: the one before in its bin's list, or TH_NIL
- * @countdown: frees until its state may change, so that a free makes one test
+ * @countdown: frees that cannot change its state, so that a free makes one test
  * @count: objects
  * @state: what it is to its bin
  *

@@ -150,7 +150,7 @@ static void damaged_slabs(struct kunit *test)
 	EXPECT_FAULT(full->free, 1, state);
 	EXPECT_FAULT(full->countdown, 2, state);
 	EXPECT_FAULT(partial->free, 3, state);
-	EXPECT_FAULT(active->countdown, 0, state);
+	EXPECT_FAULT(active->countdown, -1, state);
 	EXPECT_FAULT(*(u8 *)&full->state, 3, state);
 	EXPECT_FAULT(full->state, TH_SLAB_ACTIVE, actives);
 	EXPECT_FAULT(full->bin->active, full, actives);
