@@ -56,15 +56,14 @@ static const struct th_tag *hole_at(const struct th_blocks *blocks, u32 slot)
 
 static u32 records_end(const struct th_slabs *slabs)
 {
-	return min(slabs->opened, slabs->records.width) << TH_SLAB_LEAF_SHIFT;
+	return min(slabs->opened, slabs->records.width) << TH_PLACE_BITS;
 }
 
 static const struct th_slab *record_at(const struct th_slabs *slabs, u32 number)
 {
-	if (number >= records_end(slabs) || number % BIT(TH_SLAB_LEAF_SHIFT) >= TH_LEAF_SLABS ||
-	    !th_table_find(&slabs->records, number >> TH_SLAB_LEAF_SHIFT))
+	if (number >= records_end(slabs) || number % BIT(TH_PLACE_BITS) >= slabs->per_leaf)
 		return NULL;
-	return th_slab(slabs, number);
+	return th_slab_find(slabs, number);
 }
 
 static unsigned int list_of(const struct th_blocks *blocks, const struct th_tag *hole, u32 slot)

@@ -10,7 +10,7 @@
 
 void th_pool_init(struct th_pool *pool, enum tagheap_policy policy)
 {
-	pool->slabs = (struct th_slabs){ .spare = TH_NIL };
+	th_slabs_init(&pool->slabs);
 	INIT_LIST_HEAD(&pool->owners);
 	th_blocks_init(&pool->blocks, policy);
 }

@@ -7,11 +7,29 @@
 #define SLAB_MAX	(32768 / TH_GRANULE)
 #define CACHE_SLAB_MAX	(65536 / TH_GRANULE)
 #define BIN_SHARE	16	/* a new slab adds one part in this many to its bin */
-#define REAP_VISITS	2
-#define MAX_LEAVES	(TH_NIL >> TH_SLAB_LEAF_SHIFT)
+#define REAP_VISITS	3	/* active slabs that are looked at for each new one */
+#define MAX_LEAVES	(TH_NIL >> TH_PLACE_BITS)
 
-static_assert(BIT(TH_SLAB_LEAF_SHIFT) >= TH_LEAF_SLABS, "a record's place fits its number");
+static_assert(sizeof(struct th_slab) << TH_PLACE_BITS >= TH_LEAF_SIZE, "a place fits its number");
 static_assert(CACHE_SLAB_MAX / TH_SLOT + 2 < TH_LABEL_REACH, "every object has a label");
+
+static void set_record_size(struct th_slabs *slabs, u32 size)
+{
+	slabs->record_size = size;
+	slabs->per_leaf = TH_LEAF_SIZE / size;
+}
+
+void th_slabs_init(struct th_slabs *slabs)
+{
+	*slabs = (struct th_slabs){ .spare = TH_NIL };
+	set_record_size(slabs, sizeof(struct th_slab));
+}
+
+/* Make th_slab_mark() work, before the first th_slabs_stock(). */
+void th_slabs_use_marks(struct th_slabs *slabs)
+{
+	set_record_size(slabs, sizeof(struct th_marked_slab));
+}
 
 /**
  * th_slabs_stock() - get records for more slabs
@@ -23,7 +41,7 @@ static_assert(CACHE_SLAB_MAX / TH_SLOT + 2 < TH_LABEL_REACH, "every object has a
  */
 int th_slabs_stock(struct th_slabs *slabs, u32 records, gfp_t gfp)
 {
-	u32 leaves = slabs->stocked + DIV_ROUND_UP(records, TH_LEAF_SLABS);
+	u32 leaves = slabs->stocked + DIV_ROUND_UP(records, slabs->per_leaf);
 
 	if (leaves == slabs->stocked)
 		return 0;
@@ -44,7 +62,7 @@ static void spare_record(struct th_slabs *slabs, struct th_slab *slab, u32 numbe
 
 static bool have_record(struct th_slabs *slabs)
 {
-	u32 first = slabs->opened << TH_SLAB_LEAF_SHIFT;
+	u32 first = slabs->opened << TH_PLACE_BITS;
 
 	if (likely(slabs->spare != TH_NIL))
 		return true;
@@ -52,7 +70,7 @@ static bool have_record(struct th_slabs *slabs)
 	if (slabs->opened == smp_load_acquire(&slabs->stocked))
 		return false;
 
-	for (u32 number = first + TH_LEAF_SLABS; number-- > first;)
+	for (u32 number = first + slabs->per_leaf; number-- > first;)
 		spare_record(slabs, th_slab(slabs, number), number);
 	slabs->opened++;
 	return true;
@@ -162,7 +180,7 @@ void th_slab_discard(struct th_slab *slab)
 void th_slab_review(struct th_slab *slab)
 {
 	if (unlikely(slab->state == TH_SLAB_ACTIVE))
-		slab->countdown = S16_MAX;
+		slab->countdown = S8_MAX;
 	else if (slab->free == th_slab_all(slab))
 		give_back(slab);
 	else	/* It was full, so its countdown tells how many have been freed. */
@@ -214,7 +232,7 @@ static __always_inline void activate(struct th_slabs *slabs, struct th_bin *bin,
 			retire(slabs, next_entry(slabs));
 		slabs->active[slabs->actives++] = bin;
 	}
-	slab->countdown = S16_MAX;
+	slab->countdown = S8_MAX;
 	slab->state = TH_SLAB_ACTIVE;
 	bin->active = slab;
 }

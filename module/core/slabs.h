@@ -58,7 +58,6 @@ enum th_slab_state {
 /**
  * struct th_slab - the record of a slab
  * @free: a bit for each free object
- * @marks: a bit for each object, for the layers above; clear in a new slab
  * @bin: its bin, or NULL if the record is spare
  * @start: its payload
  * @next: the next record in its bin's list or the spare list, or TH_NIL
@@ -66,29 +65,37 @@ enum th_slab_state {
  * @countdown: frees that cannot change its state, so that a free makes one test
  * @count: objects
  * @state: what it is to its bin
+ * @pins: for the layers above; 0 in a new slab
  *
  * There is a record for every KiB of the smallest objects, so its size shows in
  * the footprint. That is why it is linked by number, not with a list_head.
  */
 struct th_slab {
 	u64 free;
-	DECLARE_BITMAP(marks, TH_SLAB_OBJECTS);
 	struct th_bin *bin;
 	u32 start;
 	u32 next;
 	u32 prev;
-	s16 countdown;
+	s8 countdown;
 	u8 count;
 	enum th_slab_state state;
+	u8 pins;
+};
+
+/* A record in a pool that has asked for them, with th_slabs_use_marks(). */
+struct th_marked_slab {
+	struct th_slab slab;
+	unsigned long mark;
 };
 
 /* A record's number is its leaf and its place there, so lookups do not divide. */
-#define TH_LEAF_SLABS		(TH_LEAF_SIZE / sizeof(struct th_slab))
-#define TH_SLAB_LEAF_SHIFT	7
+#define TH_PLACE_BITS 7
 
 /**
  * struct th_slabs - the slabs of one offset space
  * @records: every struct th_slab
+ * @record_size: how far apart they are
+ * @per_leaf: how many are in a leaf
  * @stocked: leaves of @records that may be used
  * @opened: leaves whose records have been in the spare list
  * @spare: the first spare record, or TH_NIL
@@ -99,6 +106,8 @@ struct th_slab {
  */
 struct th_slabs {
 	struct th_table records;
+	u32 record_size;
+	u32 per_leaf;
 	u32 stocked;
 	u32 opened;
 	u32 spare;
@@ -108,11 +117,30 @@ struct th_slabs {
 	struct th_bin *active[TH_ACTIVE];
 };
 
+static inline struct th_slab *th_slab_in(const struct th_slabs *slabs, void *leaf, u32 number)
+{
+	u32 place = number % BIT(TH_PLACE_BITS);
+
+	return leaf + place * slabs->record_size;
+}
+
 static inline struct th_slab *th_slab(const struct th_slabs *slabs, u32 number)
 {
-	struct th_slab *leaf = th_table_leaf(&slabs->records, number >> TH_SLAB_LEAF_SHIFT);
+	return th_slab_in(slabs, th_table_leaf(&slabs->records, number >> TH_PLACE_BITS), number);
+}
 
-	return &leaf[number % BIT(TH_SLAB_LEAF_SHIFT)];
+/* The same for a label that was read without the lock, or NULL. */
+static inline struct th_slab *th_slab_find(const struct th_slabs *slabs, u32 number)
+{
+	void *leaf = th_table_find(&slabs->records, number >> TH_PLACE_BITS);
+
+	return leaf ? th_slab_in(slabs, leaf, number) : NULL;
+}
+
+/* A word for the layers above. It starts as 0, and must be 0 when the slab is given back. */
+static inline unsigned long *th_slab_mark(struct th_slab *slab)
+{
+	return &container_of(slab, struct th_marked_slab, slab)->mark;
 }
 
 /* A bit for each object of @slab. */
@@ -145,6 +173,8 @@ int th_bin_refill(struct th_bin *bin, enum th_effort effort);
 void th_slab_review(struct th_slab *slab);
 void th_slab_discard(struct th_slab *slab);
 bool th_slabs_drain(struct th_slabs *slabs);
+void th_slabs_init(struct th_slabs *slabs);
+void th_slabs_use_marks(struct th_slabs *slabs);
 int th_slabs_stock(struct th_slabs *slabs, u32 records, gfp_t gfp);
 
 #endif /* _TAGHEAP_SLABS_H */

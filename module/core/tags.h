@@ -81,13 +81,11 @@ static_assert(sizeof(struct th_tag) * TH_LEAF_SLOTS == TH_LEAF_SIZE, "tags fill 
  *	the boundary if alignment left too little in front to split off.
  * @TH_ORDER_SHIFT: 6 bits: the alignment to keep, as an order of granules
  * @TH_SLACK_SHIFT: 8 bits: granules after the payload, too few to split off
- * @TH_MARK_SHIFT: 1 bit for the layers above; it is clear in a new block
  */
 enum th_detail {
 	TH_PAYLOAD_SHIFT	= 6,
 	TH_ORDER_SHIFT		= 12,
 	TH_SLACK_SHIFT		= 18,
-	TH_MARK_SHIFT		= 31,
 };
 
 static inline u32 th_slot(u32 granule)

@@ -58,6 +58,8 @@ int th_heap_init(struct th_heap *heap, const struct th_heap_ops *ops,
 	kref_init(&heap->ref);
 	th_trim_init(heap);
 	th_pool_init(&heap->pool, settings->policy);
+	if (th_heap_is_kernel(heap))
+		th_slabs_use_marks(&heap->pool.slabs);
 	return 0;
 }
 

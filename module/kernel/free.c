@@ -30,12 +30,8 @@ static __always_inline struct th_slab *guess_slab(struct th_pool *pool, u64 offs
 	u64 granule = offset >> TH_GRANULE_SHIFT;
 	const struct th_tag *tag = th_tag_find(&pool->blocks, granule);
 	u32 word = tag ? data_race(th_tag_side(tag, granule)) : TH_NONE;
-	struct th_slab *leaf;
 
-	if (!(word & TH_LABEL))
-		return NULL;
-	leaf = th_table_find(&pool->slabs.records, th_word_value(word) >> TH_SLAB_LEAF_SHIFT);
-	return leaf ? &leaf[th_word_value(word) % BIT(TH_SLAB_LEAF_SHIFT)] : NULL;
+	return word & TH_LABEL ? th_slab_find(&pool->slabs, th_word_value(word)) : NULL;
 }
 
 static __always_inline int free_locked(struct tagheap *heap, const struct th_region *region,

@@ -32,7 +32,7 @@ static u64 all_objects(const struct th_lease *lease)
 	return U64_MAX >> (TH_SLAB_OBJECTS - lease->count);
 }
 
-/* Set up @lease, which the marks of @slab name already, with no free object. */
+/* Set up @lease, which the mark of @slab names already, with no free object. */
 static __always_inline void begin(struct tagheap *heap, struct th_rack *rack,
 				  struct th_lease *lease, struct th_slab *slab,
 				  unsigned long address)
@@ -65,11 +65,11 @@ static void end(struct th_rack *rack, struct th_lease *lease)
 
 	if (!lease->free) {
 		/* Pairs with adopt(), which goes on to read the record. */
-		smp_store_release(&slab->marks[0], lease->address | TH_LOOSE);
+		smp_store_release(th_slab_mark(slab), lease->address | TH_LOOSE);
 		return;
 	}
 	__hlist_del(&lease->link);
-	WRITE_ONCE(slab->marks[0], 0);
+	WRITE_ONCE(*th_slab_mark(slab), 0);
 	th_slab_put(slab, lease->free, hweight64(lease->free));
 }
 
@@ -124,7 +124,7 @@ unsigned long th_magazine_alloc(struct tagheap *heap, struct th_bin *bin, enum t
 
 	flags = th_rack_lock(rack);
 	lease = vacancy(rack, true);
-	WRITE_ONCE(slab->marks[0], (unsigned long)lease);
+	WRITE_ONCE(*th_slab_mark(slab), (unsigned long)lease);
 	begin(heap, rack, lease, slab, address);
 	lease->free = free;
 	hlist_add_head(&lease->link, lease->magazine);
@@ -133,14 +133,14 @@ unsigned long th_magazine_alloc(struct tagheap *heap, struct th_bin *bin, enum t
 	return address;
 }
 
-/* Lease a slab whose marks were seen to be @loose. Returns NULL if that cannot be done now. */
+/* Lease a slab whose mark was seen to be @loose. Returns NULL if that cannot be done now. */
 static __always_inline struct th_lease *adopt(struct tagheap *heap, struct th_rack *rack,
 					      struct th_slab *slab, unsigned long loose,
 					      bool locked)
 {
 	struct th_lease *lease = vacancy(rack, locked);
 
-	if (!lease || cmpxchg_acquire(&slab->marks[0], loose, (unsigned long)lease) != loose)
+	if (!lease || cmpxchg_acquire(th_slab_mark(slab), loose, (unsigned long)lease) != loose)
 		return NULL;
 	begin(heap, rack, lease, slab, loose & ~TH_LOOSE);
 	return lease;
@@ -160,18 +160,18 @@ static __always_inline struct th_lease *adopt(struct tagheap *heap, struct th_ra
 int th_magazine_put(struct tagheap *heap, struct th_slab *slab, unsigned long address,
 		    struct tagheap_cache *cache, bool locked)
 {
-	unsigned long marks = READ_ONCE(slab->marks[0]), flags;
-	struct th_lease *lease = (struct th_lease *)marks;
+	unsigned long mark = READ_ONCE(*th_slab_mark(slab)), flags;
+	struct th_lease *lease = (struct th_lease *)mark;
 	struct th_rack *rack;
 	int err = 0;
 
-	if (unlikely(!marks))
+	if (unlikely(!mark))
 		return -EAGAIN;
-	rack = marks & TH_LOOSE ? raw_cpu_ptr(heap->racks) : per_cpu_ptr(heap->racks, lease->cpu);
+	rack = mark & TH_LOOSE ? raw_cpu_ptr(heap->racks) : per_cpu_ptr(heap->racks, lease->cpu);
 
 	flags = th_rack_lock(rack);
-	if (marks & TH_LOOSE)
-		lease = adopt(heap, rack, slab, marks, locked);
+	if (mark & TH_LOOSE)
+		lease = adopt(heap, rack, slab, mark, locked);
 	if (unlikely(!lease || lease->slab != slab))
 		err = -EAGAIN;
 	else if (unlikely(cache && slab->bin != &cache->core.bin))
@@ -272,14 +272,14 @@ struct th_usage th_magazines_usage(struct th_heap *core, struct th_bin *bin)
 /* th_heap_ops.cached_in */
 u64 th_magazines_hold(struct th_heap *core, struct th_slab *slab)
 {
-	unsigned long marks = READ_ONCE(slab->marks[0]), flags;
-	const struct th_lease *lease = (struct th_lease *)marks;
+	unsigned long mark = READ_ONCE(*th_slab_mark(slab)), flags;
+	const struct th_lease *lease = (struct th_lease *)mark;
 	struct th_rack *rack;
 	u64 free;
 
 	th_heap_assert_locked(core);
 
-	if (!marks || marks & TH_LOOSE)
+	if (!mark || mark & TH_LOOSE)
 		return 0;
 	rack = per_cpu_ptr(th_kernel_heap(core)->racks, lease->cpu);
 	flags = th_rack_lock(rack);

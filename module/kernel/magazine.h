@@ -8,7 +8,7 @@
  * in a magazine as surely as in the pool. A magazine is the list of a CPU's leases
  * that have free objects for one bin.
  *
- * The marks of a slab say who keeps its state:
+ * The mark of a slab says who keeps its state:
  *
  *	0			the pool, under the heap's lock
  *	a struct th_lease	that lease
@@ -159,9 +159,9 @@ static __always_inline bool th_lease_put(struct th_lease *lease, unsigned long a
 }
 
 /* Whether a slab's objects are freed through th_magazine_put(), not to the pool. */
-static __always_inline bool th_slab_is_lent(const struct th_slab *slab)
+static __always_inline bool th_slab_is_lent(struct th_slab *slab)
 {
-	return READ_ONCE(slab->marks[0]);
+	return READ_ONCE(*th_slab_mark(slab));
 }
 
 int th_racks_create(struct tagheap *heap);

@@ -72,7 +72,7 @@ static int stock_records(struct tagheap *heap, u64 bytes, gfp_t gfp)
 {
 	struct th_slabs *slabs = &heap->core.pool.slabs;
 	u32 wanted = (th_heap_capacity(&heap->core) + bytes) / TH_PITCH;
-	u32 stocked = slabs->stocked * TH_LEAF_SLABS;
+	u32 stocked = slabs->stocked * slabs->per_leaf;
 
 	if (!heap->racks || wanted <= stocked)
 		return 0;

@@ -40,7 +40,8 @@ static const char *audit_payload(const struct th_objects *objects, struct th_obj
 	if (th_bytes(th_ref_length(&ref)) < bytes ||
 	    ref.granule & (BIT_ULL(th_object_type(objects, object)->order) - 1))
 		return "a payload does not suit its type";
-	if (ref.slab && test_bit(ref.index, ref.slab->marks) != !!record->pins)
+	if (ref.slab &&
+	    (ref.slab->pins < !!record->pins || ref.slab->pins > th_slab_live(ref.slab)))
 		return "a slab and a record disagree on a pin";
 	return NULL;
 }

@@ -67,7 +67,7 @@ static int slide_step(struct th_objects *objects)
 	} else if (block.kind == TH_LABEL) {
 		const struct th_slab *slab = th_slab(&pool->slabs, value);
 
-		if (slab->bin->owner == objects->owner && bitmap_empty(slab->marks, TH_SLAB_OBJECTS))
+		if (slab->bin->owner == objects->owner && !slab->pins)
 			cost += th_payload_slide_slab(objects, value);
 	}
 	return cost + 2 * TH_COST_OBJECT;

@@ -142,8 +142,7 @@ int th_object_pin(struct th_objects *objects, struct th_object object, int *budg
 		object.leaf->pinned++;
 		objects->pinned++;
 		if (record->home == TH_IN_SLAB)
-			__set_bit(th_payload_index(record),
-				  th_payload_slab(objects, record)->marks);
+			th_payload_slab(objects, record)->pins++;
 	}
 	record->count++;
 	if (unlikely(objects->collector.barrier))
@@ -159,8 +158,7 @@ void th_object_unpin(struct th_objects *objects, struct th_object object)
 		object.leaf->pinned--;
 		objects->pinned--;
 		if (record->home == TH_IN_SLAB)
-			__clear_bit(th_payload_index(record),
-				    th_payload_slab(objects, record)->marks);
+			th_payload_slab(objects, record)->pins--;
 	}
 	th_drop(objects, object.index);
 }

@@ -5,7 +5,7 @@
 
 #include "objects.h"
 
-/* The slab of a TH_IN_SLAB payload. Its marks are the payloads that are pinned. */
+/* The slab of a TH_IN_SLAB payload. Its pins count the payloads that are pinned. */
 static inline struct th_slab *th_payload_slab(const struct th_objects *objects,
 					      const struct th_record *record)
 {

@@ -574,6 +574,8 @@ const char *core_model_run(struct core_run *run)
 	model->run = run;
 	model->random = run->seed;
 	th_pool_init(&model->pool, policies[run->seed % ARRAY_SIZE(policies)]);
+	if (below(model, 2))
+		th_slabs_use_marks(&model->pool.slabs);
 	th_check_begin(&model->slow_check);
 	for (unsigned int i = 0; i < OWNERS; i++)
 		create_owner(model, &model->owners[i]);

@@ -16,11 +16,11 @@ typedef __u8 u8;
 typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
-typedef __s16 s16;
+typedef __s8 s8;
 typedef __s64 s64;
 #define gfp_t unsigned int
 
-#define S16_MAX		32767
+#define S8_MAX		127
 #define U32_MAX		(~0U)
 #define U64_MAX		(~0ULL)
 #define GFP_KERNEL	0
@@ -44,7 +44,6 @@ typedef __s64 s64;
 #define max_t(type, a, b)	max((type)(a), (type)(b))
 #define clamp_t(type, x, lo, hi) min_t(type, max_t(type, x, lo), hi)
 #define container_of(p, type, member) ((type *)((char *)(p) - offsetof(type, member)))
-#define DECLARE_BITMAP(name, bits) unsigned long name[DIV_ROUND_UP(bits, 8 * sizeof(long))]
 
 /* In user space, one thread uses a pool. */
 #define READ_ONCE(x)		(x)
@@ -122,30 +121,5 @@ static inline void list_move(struct list_head *entry, struct list_head *head)
 #define prefetch			__builtin_prefetch
 #define check_mul_overflow		__builtin_mul_overflow
 #define array_index_nospec(index, size)	((void)(size), (index))
-
-#define BITS_PER_LONG		(8 * sizeof(long))
-
-static inline void __set_bit(unsigned long n, unsigned long *map)
-{
-	map[n / BITS_PER_LONG] |= BIT(n % BITS_PER_LONG);
-}
-
-static inline void __clear_bit(unsigned long n, unsigned long *map)
-{
-	map[n / BITS_PER_LONG] &= ~BIT(n % BITS_PER_LONG);
-}
-
-static inline bool test_bit(unsigned long n, const unsigned long *map)
-{
-	return map[n / BITS_PER_LONG] & BIT(n % BITS_PER_LONG);
-}
-
-static inline bool bitmap_empty(const unsigned long *map, unsigned int bits)
-{
-	for (unsigned int n = 0; n < bits; n++)
-		if (test_bit(n, map))
-			return false;
-	return true;
-}
 
 #endif /* _TAGHEAP_KERNEL_SHIM_H */
