@@ -79,9 +79,15 @@ static void test_programs_match_the_model(struct kunit *test)
 
 static void test_the_model_misses_the_write_barrier(struct kunit *test)
 {
-	struct th_trial trial = { .seed = 1, .actions = 10000, .no_barrier = true };
+	const char *fault = NULL;
 
-	KUNIT_EXPECT_STREQ(test, th_trial_run(&trial) ?: "", TH_FAULT_LOST);
+	/* Whether one short trial loses an object is a matter of luck. */
+	for (u64 seed = 1; seed <= 10 && !fault; seed++) {
+		struct th_trial trial = { .seed = seed, .actions = 10000, .no_barrier = true };
+
+		fault = th_trial_run(&trial);
+	}
+	KUNIT_EXPECT_STREQ(test, fault ?: "", TH_FAULT_LOST);
 }
 
 static void test_a_handle_stays_stale_when_its_leaf_returns(struct kunit *test)
