@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# The hash map of docs/examples.
+# The library's examples: the first program and the hash map.
 
 # shellcheck source=selftests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
@@ -35,6 +35,11 @@ drop_ends_it() {
 	matches 'it does not exist' "$(example-hashmap show 2>&1)"
 }
 
+first_program_runs() {
+	matches '^112 bytes at offset [0-9]+$' "$(example-malloc)"
+}
+
+check "the first program runs" first_program_runs
 check "eight workers share the map" workers_share_it
 check "the next runs find it again" next_runs_find_it
 check "drop ends it" drop_ends_it
