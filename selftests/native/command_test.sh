@@ -145,7 +145,7 @@ replay_limit() {
 	for limit in 256K 256k 256KiB 0.25M; do
 		tagheap replay --native --limit "$limit" small.rep
 	done
-	matches '^1 tagheap: small.rep:2: a request for 200,000 bytes was refused: the heap is full' \
+	matches '^1 tagheap: small.rep:2: a request for 200,000 bytes was refused: the heap is too full' \
 		"$(outcome tagheap replay --native --limit 128K small.rep)"
 	matches ':5: .* refused: there is enough free space, but not in one hole' \
 		"$(printf '%s\n' 'a 0 40000' 'a 1 40000' 'a 2 40000' 'f 1' 'a 1 45000' |

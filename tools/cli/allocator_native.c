@@ -6,9 +6,8 @@
 #include "allocator.h"
 #include "core/alloc.h"
 #include "core/check.h"
+#include "heap/step.h"
 #include "output.h"
-
-#define LEAST_GROWTH (64 << 10)
 
 struct native {
 	struct allocator allocator;
@@ -70,7 +69,6 @@ static bool grow(struct native *native, const struct trace_op *op, u64 offset)
 {
 	struct th_blocks *blocks = &native->pool.blocks;
 	u64 start = native->allocator.end, site = find_site(native, op, offset), end;
-	u64 step = BIT_ULL(__fls(clamp_t(u64, start / 8, LEAST_GROWTH, TAGHEAP_MAX_RANGE)));
 
 	if (site > native->limit || op->size > native->limit)
 		return false;
@@ -78,7 +76,7 @@ static bool grow(struct native *native, const struct trace_op *op, u64 offset)
 	if (end <= start || end > native->limit)
 		return false;
 
-	end = min(max(end, start + step), native->limit);
+	end = min(max(end, start + th_growth_step(start)), native->limit);
 	if (th_blocks_prepare(blocks, th_granules(start), th_granules(end), GFP_KERNEL))
 		die("out of memory");
 	th_blocks_add(blocks, th_granules(start), th_granules(end));

@@ -68,6 +68,9 @@ struct tagheap *try_join_heap(const struct tagheap_list *heap, uint32_t flags)
 	joined = tagheap_open_with(NULL, &settings);
 	if (!joined && errno != ENOENT)
 		die_of_library();
+	if (joined && tagheap_flags(joined) & ~flags & TAGHEAP_READ_ONLY)
+		die("%s has no name, so only its own clients and root may change it",
+		    heap_title(heap).text);
 	return joined;
 }
 

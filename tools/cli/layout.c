@@ -9,7 +9,7 @@
 static const struct key states[] = {
 	[TAGHEAP_DUMP_USED - 1]		= { 'B', { "blocks" } },
 	[TAGHEAP_DUMP_SLAB - 1]		= { 'S', { "slabs" } },
-	[TAGHEAP_DUMP_BUSY - 1]		= { 'N', { "named or exported blocks" } },
+	[TAGHEAP_DUMP_BUSY - 1]		= { 'E', { "exported blocks" } },
 	[TAGHEAP_DUMP_MOVABLE - 1]	= { 'O', { "objects" } },
 };
 

@@ -9,7 +9,7 @@ static const struct cause causes[] = {
 		"Use the tool that came with the module.",
 	},
 	[TAGHEAP_CAUSE_LIMIT] = {
-		"limit", "the heap is full, and may not grow",
+		"limit", "the heap is too full for it, and may not grow enough",
 		"If one holder keeps growing in 'tagheap top', it leaks. Else raise the limit.",
 	},
 	[TAGHEAP_CAUSE_FRAGMENTATION] = {

@@ -74,10 +74,17 @@ static struct json_object *gather(const struct tagheap_list *listed)
 	return report;
 }
 
-static void print_part(const struct json_object *report, const char *key, struct label remark)
+static void print_line(const char *title, uint64_t bytes, const char *share, struct label remark)
 {
-	printf("  %-8s  %9s  %5.1f%%  %s\n", key, bytes_at(report, key).text,
-	       100 * share_of(report, get_number(report, key)), remark.text);
+	printf("  %-12s %9s %7s  %s\n", title, format_bytes(bytes).text, share, remark.text);
+}
+
+static void print_part(const struct json_object *report, const char *key, struct label where)
+{
+	uint64_t bytes = get_number(report, key);
+
+	print_line(key, bytes, format_label("%.1f%%", 100 * share_of(report, bytes)).text,
+		   format_label("in %s", where.text));
 }
 
 static void print_figures(const struct json_object *report, const struct tagheap_list *heap)
@@ -86,22 +93,19 @@ static void print_figures(const struct json_object *report, const struct tagheap
 	       colour(COLOUR_RESET), get_text(report, "kind"),
 	       escaped(get_text(report, "user")).text,
 	       format_counted(heap->out_clients, "client").text);
-	print_part(report, "used",
-		   format_label("in %s", counted_at(report, "blocks", "block").text));
-	print_part(report, "free",
-		   format_label("in %s; largest %s; fragmentation %.1f%%",
-				counted_at(report, "holes", "hole").text,
-				bytes_at(report, "largest_free").text,
-				100 * get_real(report, "fragmentation")));
-	print_part(report, "overhead", format_label("unused parts of slabs, and padding"));
-	printf("  %-8s  %9s  %6s  of a limit of %s\n", "capacity",
-	       bytes_at(report, "capacity").text, "", bytes_at(report, "limit").text);
+	print_part(report, "used", counted_at(report, "blocks", "block"));
+	print_part(report, "free", counted_at(report, "holes", "hole"));
+	print_part(report, "overhead", format_label("slabs and padding"));
+	print_line("capacity", get_number(report, "capacity"), "",
+		   format_label("of a limit of %s", bytes_at(report, "limit").text));
+	print_line("largest hole", get_number(report, "largest_free"), "",
+		   format_label("fragmentation %.1f%%", 100 * get_real(report, "fragmentation")));
 	if (get_number(report, "objects"))
-		printf("  %-8s  %9s  %6s  in %s, %s pinned; their tables take %s\n", "objects",
-		       bytes_at(report, "object_bytes").text, "",
-		       counted_at(report, "objects", "object").text,
-		       format_count(get_number(report, "pinned_objects")).text,
-		       bytes_at(report, "object_tables").text);
+		print_line("objects", get_number(report, "object_bytes"), "",
+			   format_label("in %s, %s pinned; tables %s",
+					counted_at(report, "objects", "object").text,
+					format_count(get_number(report, "pinned_objects")).text,
+					bytes_at(report, "object_tables").text));
 }
 
 static bool same_refusal(const struct json_object *a, const struct json_object *b)
@@ -142,6 +146,15 @@ static void print_refusals(struct json_object *refusals)
 	json_object_put(rows);
 }
 
+/* 0 if it is not known. */
+static uint64_t latest_request(const struct json_object *report)
+{
+	struct json_object *refusals = get_value(report, "recent_refusals");
+	size_t count = refusals ? json_object_array_length(refusals) : 0;
+
+	return count ? get_number(json_object_array_get_idx(refusals, count - 1), "bytes") : 0;
+}
+
 static void print_verdict(const struct json_object *report)
 {
 	struct json_object *largest = json_object_array_get_idx(get_value(report, "holders"), 0);
@@ -156,6 +169,10 @@ static void print_verdict(const struct json_object *report)
 	printf("\n%s%s refused. The cause of the latest was %s:\n%s.%s\n", colour(COLOUR_RED),
 	       counted_at(report, "refusals", "request").text, cause->name,
 	       cause->meaning, colour(COLOUR_RESET));
+	if (latest_request(report) > get_number(report, "limit")) {
+		puts("That request alone is larger than the limit.");
+		return;
+	}
 	if (largest && get_number(largest, "held"))
 		printf("%s holds the most: %.1f%% of the heap, in %s.\n",
 		       escaped(get_text(largest, "owner")).text, 100 * get_real(largest, "share"),
