@@ -195,6 +195,15 @@ names_stay_text() {
 	outcome tagheap status "$name" | grep -F "no heap '$shown'"
 }
 
+top_sums_size_classes() {
+	tagheap create heap
+	tenant one heap take 100 16 take 1 32 cache twin 1 16 cache twin 2 16 >>pids
+	tenant two heap take 50 16 >>pids
+	equal '150 (several) size-16,2 one twin,1 one size-32,1 one twin' \
+		"$(tagheap top --delay 0.1 --sort blocks | sed '1,/CACHE$/d; s/\[[0-9]*\]//' |
+			awk '$4 == 0 { print $6, $8, $9 }' | paste -sd,)"
+}
+
 top_on_a_terminal() {
 	tagheap create heap
 	tenant big heap take 1 1M >>pids
@@ -281,8 +290,9 @@ missing_module() {
 
 for test in create_list_unlink status_is_exact map_is_exact trim_and_check collect_frees_cycles \
 	finds_a_leak_of_blocks finds_a_leak_of_objects finds_fragmented_blocks \
-	mends_fragmented_objects names_stay_text top_on_a_terminal replay_agrees_with_native \
-	replay_options other_users missing_debugfs_or_device missing_module; do
+	mends_fragmented_objects names_stay_text top_sums_size_classes top_on_a_terminal \
+	replay_agrees_with_native replay_options other_users missing_debugfs_or_device \
+	missing_module; do
 	check "$test" tidily $test
 done
 rm -r "$work"

@@ -80,26 +80,41 @@ static void set_field(struct json_object *object, const char *key, char *field)
 		set_text(object, key, strcmp(field, "none") ? field : NULL);
 }
 
-struct json_object *debugfs_table(uint32_t heap, const char *file)
+void debugfs_rows(uint32_t heap, const char *file,
+		  bool (*take)(struct json_object *row, void *arg), void *arg)
 {
-	char header[BUFSIZ], line[BUFSIZ], *keys[MAX_FIELDS + 1] = {}, *rest;
-	struct json_object *rows = new_array();
+	char header[BUFSIZ] = "", line[BUFSIZ], *keys[MAX_FIELDS + 1] = {}, *rest;
 	FILE *from = open_file(heap, file);
+	struct json_object *row;
 
 	if (!from)
-		return rows;
-	rest = fgets(header, sizeof(header), from) ?: strcpy(header, "");
+		return;
+	rest = fgets(header, sizeof(header), from) ?: header;
 	for (size_t i = 0; i < MAX_FIELDS; i++)
 		keys[i] = next_field(&rest);
 
-	while ((rest = fgets(line, sizeof(line), from))) {
-		struct json_object *row = add_row(rows);
-		char *field;
-
-		for (char **key = keys; *key && (field = next_field(&rest)); key++)
-			set_field(row, *key, field);
+	for (row = new_object(); (rest = fgets(line, sizeof(line), from));) {
+		for (char **key = keys; *key; key++)
+			set_field(row, *key, next_field(&rest) ?: "none");
+		if (take(row, arg)) {
+			json_object_put(row);
+			row = new_object();
+		}
 	}
+	json_object_put(row);
 	fclose(from);
+}
+
+static bool keep_row(struct json_object *row, void *rows)
+{
+	return share_row(rows, row);
+}
+
+struct json_object *debugfs_table(uint32_t heap, const char *file)
+{
+	struct json_object *rows = new_array();
+
+	debugfs_rows(heap, file, keep_row, rows);
 	return rows;
 }
 

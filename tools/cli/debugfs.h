@@ -15,6 +15,10 @@ const char *debugfs_obstacle(void);
 struct json_object *debugfs_table(uint32_t heap, const char *file);
 void debugfs_pairs(uint32_t heap, const char *file, struct json_object *object);
 
+/* A table that may be long. @take returns true if it keeps @row; if not, that is used again. */
+void debugfs_rows(uint32_t heap, const char *file,
+		  bool (*take)(struct json_object *row, void *arg), void *arg);
+
 /* Copy one of a heap's files to standard output. */
 void debugfs_print(uint32_t heap, const char *file);
 

@@ -63,13 +63,44 @@ struct json_object *dump_holders_of(const struct tagheap_list *heap)
 	return rows;
 }
 
+struct caches {
+	struct json_object *rows;
+	struct json_object *classes[TAGHEAP_SMALL_MAX / TAGHEAP_MIN_ALIGN + 1];
+};
+
+/* Every client has size classes of its own. Those of one size become one row. */
+static bool take_cache(struct json_object *row, void *arg)
+{
+	static const char *const sums[] = { "live", "capacity", "bytes" };
+	uint64_t index = get_number(row, "size") / TAGHEAP_MIN_ALIGN;
+	struct caches *caches = arg;
+	struct json_object *class;
+
+	if (get_value(row, "name") || index >= ARRAY_SIZE(caches->classes))
+		return share_row(caches->rows, row);
+	class = caches->classes[index];
+	if (!class) {
+		caches->classes[index] = row;
+		return share_row(caches->rows, row);
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
+		set_number(class, sums[i], get_number(class, sums[i]) + get_number(row, sums[i]));
+	if (get_number(class, "client") != get_number(row, "client"))
+		set_value(class, "client", NULL);
+	return false;
+}
+
 struct json_object *read_caches(uint32_t heap, struct json_object *holders)
 {
-	struct json_object *rows = debugfs_table(heap, "slabs"), *owners = new_object(), *row;
+	struct json_object *owners = new_object(), *row;
+	struct caches caches = { new_array() };
 
+	debugfs_rows(heap, "slabs", take_cache, &caches);
+	set_text(owners, "", "(several)");
 	for_each_row(row, holders)
 		set_text(owners, get_text(row, "id"), get_text(row, "owner"));
-	for_each_row(row, rows) {
+	for_each_row(row, caches.rows) {
 		uint64_t live = get_number(row, "live");
 
 		set_text(row, "owner", get_text(owners, get_text(row, "client")));
@@ -81,5 +112,5 @@ struct json_object *read_caches(uint32_t heap, struct json_object *holders)
 			set_text(row, "name", format_label("size-%s", get_text(row, "size")).text);
 	}
 	json_object_put(owners);
-	return rows;
+	return caches.rows;
 }

@@ -13,8 +13,8 @@ struct json_object *read_holders(uint32_t heap);
 struct json_object *dump_holders_of(const struct tagheap_list *heap);
 
 /*
- * The rows of "slabs" in debugfs, with "owner", "used", "blocks" and "fill". A size
- * class has "named" false, and a name such as "size-64".
+ * The rows of "slabs" in debugfs, with "owner", "used", "blocks" and "fill". The size
+ * classes of one size are one row, with "named" false and a name such as "size-64".
  */
 struct json_object *read_caches(uint32_t heap, struct json_object *holders);
 

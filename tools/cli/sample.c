@@ -61,10 +61,13 @@ static void add_heap(const struct interval *interval, const struct tagheap_list 
 		add(interval, "clients", row,
 		    format_label("%s %s", get_text(row, "id"), get_text(row, "owner")).text);
 	}
-	for_each_row(row, caches)
-		add(interval, "caches", row,
-		    format_label("%s %s %s %s", get_text(row, "client"), get_text(row, "size"),
-				 get_text(row, "align"), get_text(row, "name")).text);
+	for_each_row(row, caches) {
+		/* A size class stays the same row as its clients come and go. */
+		const char *client = get_number(row, "named") ? get_text(row, "client") : "";
+
+		add(interval, "caches", row, format_label("%s %s %s", client, get_text(row, "size"),
+							  get_text(row, "name")).text);
+	}
 	json_object_put(stats);
 	json_object_put(caches);
 	json_object_put(holders);

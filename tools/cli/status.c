@@ -44,7 +44,7 @@ static void add_from_debugfs(struct json_object *report, uint32_t heap)
 	set_value(report, "holders", holders);
 	caches = read_caches(heap, holders);
 	for_each_row(row, caches)
-		if (json_object_get_boolean(get_value(row, "named")))
+		if (get_number(row, "named"))
 			share_row(named, row);
 	sort_rows(named, "bytes");
 	json_object_put(caches);
