@@ -143,7 +143,7 @@ finds_a_leak_of_objects() {
 	leaking_objects 20
 	tagheap dump web new.dump
 	row=$(tagheap diff old.dump new.dump | grep session)
-	matches '\+20 .*\+80.0 KiB' "$row"
+	matches '^session +20 +0 +23 .*\+80.0 KiB' "$row"
 	matches "global 'sessions'" "$(tagheap path new.dump "$(echo "$row" | grep -o '0x[0-9a-f]*')")"
 	matches "92.0 KiB .*global 'sessions'|global 'sessions' .*92.0 KiB" "$(tagheap retained new.dump)"
 }
