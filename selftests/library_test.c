@@ -471,7 +471,7 @@ TEST(missing_or_denied_device_says_what_to_do)
 	EXPECT_TRUE(error_says("modprobe tagheap"));
 
 	close(must(open(TAGHEAP_DEVICE, O_CREAT | O_WRONLY, 0600)));
-	become_user(1000);
+	must(seteuid(1000));
 	EXPECT_EQ(EACCES, errno_of(tagheap_list(&(struct tagheap_list){}), -1));
 	EXPECT_TRUE(error_says("group 'tagheap'"));
 }
