@@ -36,7 +36,7 @@ static vm_fault_t fault(struct vm_fault *vmf)
 	folio = filemap_lock_folio(vmf->vma->vm_file->f_mapping, vmf->pgoff);
 	if (IS_ERR_OR_NULL(folio))
 		return VM_FAULT_SIGBUS;
-	vmf->page = folio_page(folio, 0);
+	vmf->page = folio_file_page(folio, vmf->pgoff);
 	return VM_FAULT_LOCKED;
 }
 

@@ -66,6 +66,7 @@ struct inode *th_store_create(u64 span)
 	/* Only a regular file can be truncated or have holes punched in it. */
 	store->i_mode &= ~S_IFMT;
 	store->i_mapping->a_ops = &store_aops;
+	mapping_set_large_folios(store->i_mapping);
 	mapping_set_unevictable(store->i_mapping);
 	i_size_write(store, span);
 	return store;
@@ -96,7 +97,7 @@ struct file *th_store_open(struct inode *store, int flags, const struct file_ope
 /* Take over zeroed frames, charging the active cgroup. Returns 0 or -ENOMEM. */
 int th_store_add(struct inode *store, u64 offset, unsigned long pfn, unsigned long pages)
 {
-	for (unsigned long i = 0; i < pages; i++) {
+	for (unsigned long i = 0; i < pages;) {
 		struct folio *folio = pfn_folio(pfn + i);
 		int err;
 
@@ -108,6 +109,7 @@ int th_store_add(struct inode *store, u64 offset, unsigned long pfn, unsigned lo
 			th_frames_put(pfn + i, pages - i);
 			return err;
 		}
+		i += folio_nr_pages(folio);
 		folio_unlock(folio);
 		folio_put(folio);
 		cond_resched();
@@ -115,7 +117,7 @@ int th_store_add(struct inode *store, u64 offset, unsigned long pfn, unsigned lo
 	return 0;
 }
 
-/* A page that somebody has pinned lives on by itself, and never comes back to the heap. */
+/* A folio that somebody has pinned lives on by itself, and never comes back to the heap. */
 void th_store_remove(struct inode *store, u64 offset, u64 bytes)
 {
 	unmap_mapping_range(store->i_mapping, offset, bytes, true);
@@ -127,7 +129,7 @@ struct page *th_store_get_page(struct inode *store, u64 offset)
 {
 	struct folio *folio = filemap_get_folio(store->i_mapping, offset >> PAGE_SHIFT);
 
-	return IS_ERR_OR_NULL(folio) ? NULL : folio_page(folio, 0);
+	return IS_ERR_OR_NULL(folio) ? NULL : folio_file_page(folio, offset >> PAGE_SHIFT);
 }
 
 /* How many of @bytes from @offset are in the same page. */

@@ -1,20 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Runs of physically contiguous page frames. Each page has its own reference
- * count, so that one which is still pinned outlives the rest by itself.
+ * Physically contiguous page frames. They come as whole folios, each with its own
+ * reference count, so that one which is still pinned outlives the rest by itself.
  */
 #include <linux/highmem.h>
 #include <linux/memory_hotplug.h>
-#include <linux/mm.h>
 #include <linux/sched/signal.h>
 
 #include "compat.h"
 #include "frames.h"
 
+/* The smallest large folio that every kernel's page cache takes. */
+#define MIN_FOLIO_PAGES 4
+
+static gfp_t frame_gfp(gfp_t gfp)
+{
+	return (gfp | __GFP_NOWARN) & ~(__GFP_ACCOUNT | __GFP_COMP | __GFP_MOVABLE);
+}
+
 void th_frames_put(unsigned long pfn, unsigned long pages)
 {
-	while (pages--) {
-		put_page(pfn_to_page(pfn++));
+	for (unsigned long end = pfn + pages; pfn < end;) {
+		struct folio *folio = pfn_folio(pfn);
+
+		pfn += folio_nr_pages(folio);
+		folio_put(folio);
 		if (pfn % MAX_ORDER_NR_PAGES == 0)
 			cond_resched();
 	}
@@ -75,7 +85,7 @@ static bool from_any_zone(unsigned long pages, unsigned long align, gfp_t gfp, u
 }
 
 /**
- * th_frames_get() - allocate contiguous frames, which are charged to nobody
+ * th_frames_get() - allocate contiguous single pages, which are charged to nobody
  * @pages: how many
  * @align: a power of two, in pages
  * @gfp: how to allocate; it must allow sleeping
@@ -85,7 +95,7 @@ static bool from_any_zone(unsigned long pages, unsigned long align, gfp_t gfp, u
  */
 bool th_frames_get(unsigned long pages, unsigned long align, gfp_t gfp, unsigned long *pfn)
 {
-	gfp = (gfp | __GFP_NOWARN) & ~(__GFP_ACCOUNT | __GFP_COMP | __GFP_MOVABLE);
+	gfp = frame_gfp(gfp);
 	if (max(pages, align) <= MAX_ORDER_NR_PAGES)
 		return from_buddy(pages, order_base_2(max(pages, align)), gfp, pfn);
 
@@ -99,4 +109,20 @@ bool th_frames_get(unsigned long pages, unsigned long align, gfp_t gfp, unsigned
 		cond_resched();
 	}
 	return true;
+}
+
+/*
+ * Allocate a power of two of pages, up to TH_RUN_PAGES, for the page cache. As one
+ * folio they are charged, mapped and freed in one go.
+ */
+bool th_frames_get_run(unsigned long pages, gfp_t gfp, unsigned long *pfn)
+{
+	struct folio *folio;
+
+	if (!IS_ENABLED(CONFIG_TRANSPARENT_HUGEPAGE) || pages < MIN_FOLIO_PAGES)
+		return th_frames_get(pages, 1, gfp, pfn);
+	folio = folio_alloc(frame_gfp(gfp), ilog2(pages));
+	if (folio)
+		*pfn = folio_pfn(folio);
+	return folio;
 }

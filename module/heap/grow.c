@@ -59,17 +59,20 @@ static int add_piece(struct growth *growth, struct th_range *range, u64 offset, 
 static int back_range(struct growth *growth, u64 offset, u64 bytes)
 {
 	struct th_range *range = new_range(growth, offset, bytes);
-	unsigned long left = bytes >> PAGE_SHIFT, pages = MAX_ORDER_NR_PAGES, pfn;
+	unsigned long left = bytes >> PAGE_SHIFT, most = TH_RUN_PAGES, pfn;
 	int err = range ? 0 : th_grow_starved(growth->heap, growth->need);
 
 	while (!err && left) {
-		pages = min(pages, rounddown_pow_of_two(left));
-		if (th_frames_get(pages, 1, page_gfp(growth, pages > 1), &pfn)) {
+		/* A folio's offset is a multiple of its size. */
+		unsigned long pages = min(BIT(__ffs(offset >> PAGE_SHIFT | most)),
+					  rounddown_pow_of_two(left));
+
+		if (th_frames_get_run(pages, page_gfp(growth, pages > 1), &pfn)) {
 			err = add_piece(growth, range, offset, pfn, pages);
 			offset += pages << PAGE_SHIFT;
 			left -= pages;
 		} else if (pages > 1) {
-			pages /= 2;
+			most = pages / 2;
 		} else {
 			err = th_need_fail(growth->need, TAGHEAP_CAUSE_MEMORY, -ENOMEM);
 		}
@@ -86,10 +89,10 @@ static int back_gaps(struct growth *growth, u64 start, u64 end)
 		u64 stop = min(th_ranges_gap(growth->heap, &start), end);
 
 		while (!err && start < stop) {
-			u64 bytes = min_t(u64, stop - start, TAGHEAP_MAX_RANGE);
+			u64 next = min(stop, round_up(start + 1, TAGHEAP_MAX_RANGE));
 
-			err = back_range(growth, start, bytes);
-			start += bytes;
+			err = back_range(growth, start, next - start);
+			start = next;
 		}
 	}
 	return err;
@@ -176,9 +179,11 @@ static int afford(struct growth *growth, u64 bytes, u64 free)
 /* How far to grow ahead of need. Near the limit, tables must be left their share of it. */
 static u64 next_step(const struct th_heap *heap)
 {
-	u64 room = th_heap_room(heap);
+	u64 step = th_growth_step(th_heap_capacity(heap));
 
-	return min(th_growth_step(th_heap_capacity(heap)), READ_ONCE(heap->tables) ? room / 8 : room);
+	if (READ_ONCE(heap->tables))
+		step = min(step, th_heap_room(heap) / 8);
+	return rounddown_pow_of_two(max_t(u64, step, PAGE_SIZE));
 }
 
 static bool may_exceed_buddy(const struct th_heap *heap)
@@ -191,7 +196,7 @@ static int grow_contiguous(struct growth *growth)
 {
 	struct th_heap *heap = growth->heap;
 	u64 least = round_up(growth->need->bytes, PAGE_SIZE), align = th_need_align(growth->need);
-	u64 free = th_heap_free(heap), step = round_down(next_step(heap), PAGE_SIZE), ample = least;
+	u64 free = th_heap_free(heap), step = next_step(heap), ample = least;
 	int err;
 
 	th_heap_unlock(heap);
@@ -269,7 +274,7 @@ static int grow_joined(struct growth *growth)
 	struct th_need *need = growth->need;
 	u64 bytes = max_t(u64, need->bytes, TH_PITCH), free = th_heap_free(heap);
 	s64 site = find_site(heap, need, bytes);
-	u64 start, end, missing, step, extra, beyond;
+	u64 start, end, missing, extra, beyond;
 	int err;
 
 	if (site < 0) {
@@ -290,9 +295,9 @@ static int grow_joined(struct growth *growth)
 	if (err)
 		return err;
 
-	/* Make it a whole step, as far as the gap that it ends in goes on. */
-	step = max(next_step(heap), missing);
-	extra = round_down(step - missing, PAGE_SIZE);
+	/* End at a multiple of the step, so that the next growth can take long runs. */
+	extra = min(round_up(end, next_step(heap)) - end,
+		    round_down(th_heap_room(heap) - missing, PAGE_SIZE));
 	beyond = end;
 	extra = min(extra, th_ranges_gap(heap, &beyond) - end);
 	if (beyond != end)

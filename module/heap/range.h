@@ -13,7 +13,7 @@
  * @link: in th_heap.ranges
  * @offset: where it starts; a multiple of TH_PITCH
  * @bytes: likewise. In a heap that is not contiguous, at most TAGHEAP_MAX_RANGE.
- * @pieces: physically contiguous runs in it; 1 unless memory was fragmented
+ * @pieces: physically contiguous runs that it was made of
  * @reserved: it is never trimmed
  * @data: for the heap's struct th_heap_ops
  */
