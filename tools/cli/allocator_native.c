@@ -76,7 +76,7 @@ static bool grow(struct native *native, const struct trace_op *op, u64 offset)
 	if (end <= start || end > native->limit)
 		return false;
 
-	end = min(max(end, start + th_growth_step(start)), native->limit);
+	end = min(round_up(end, th_growth_step(start)), native->limit);
 	if (th_blocks_prepare(blocks, th_granules(start), th_granules(end), GFP_KERNEL))
 		die("out of memory");
 	th_blocks_add(blocks, th_granules(start), th_granules(end));
