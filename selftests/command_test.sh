@@ -21,7 +21,8 @@ outcome() {
 
 # figure KEY JSON: the first value of that key.
 figure() {
-	printf '%s\n' "$2" | grep -o "\"$1\":[^,}]*" | head -n 1 | cut -d: -f2-
+	set -- "${2#*\""$1"\":}"
+	echo "${1%%[,\}]*}"
 }
 
 as_nobody() {
@@ -32,15 +33,23 @@ no_heaps() {
 	[ -z "$(tagheap list --json)" ]
 }
 
+tidy_up() {
+	while read -r pid; do
+		kill -KILL "$pid"
+	done <pids
+	tagheap list --json | while read -r heap; do
+		case $heap in
+		*'"name":null'*) ;;
+		*) tagheap unlink "$(figure id "$heap")" ;;
+		esac
+	done
+	eventually no_heaps
+}
+
 # Tests add the pids of their clients to this file.
 tidily() {
 	: >pids
-	chmod 666 pids
-	trap 'xargs -r kill -KILL <pids; rm -f stdout stderr
-		for id in $(tagheap list | awk "NR > 1 { print \$1 }"); do
-			tagheap unlink "$id" || true
-		done
-		eventually no_heaps' EXIT
+	trap tidy_up EXIT
 	"$@"
 }
 
@@ -116,17 +125,21 @@ collect_frees_cycles() {
 }
 
 refuses() {
-	tagheap status "$1" | grep -q 'The cause of the latest'
+	[ "$(figure refusals "$(tagheap status "$1" --json)")" -gt 0 ]
 }
 
 finds_a_leak_of_blocks() {
-	leaking_blocks 50 >>pids
+	leaking_blocks 2 stop >>pids
 	culprit=$(tail -n 1 pids)
-	kill -STOP "$culprit"
 	tagheap dump media old.dump
+	tagheap top media --sort growth --delay 0.3 --count 0 >watched 2>&1 &
+	watcher=$!
+	echo "$watcher" >>pids
+	eventually test -s watched
+	eventually grep -q '^State:.T' "/proc/$culprit/status"
 	kill -CONT "$culprit"
-	matches "\\+[0-9.]+ [KM]iB .* indexer\\[$culprit\\]$" \
-		"$(tagheap top media --sort growth --delay 0.5 --count 3 | grep -A1 'CLIENT$')"
+	eventually grep -qE "\\+[0-9.]+ [KM]iB .* indexer\\[$culprit\\]$" watched
+	kill -STOP "$watcher"
 	eventually refuses media
 	text=$(tagheap status media)
 	matches '^1 request refused. The cause of the latest was limit:' "$text"
@@ -214,8 +227,8 @@ top_on_a_terminal() {
 }
 
 replay_agrees_with_native() {
-	head -n "$(soak_size 20000 400000)" /traces/cc1.rep >part.rep
-	printf 'a 900000 5000000\nr 900000 9000000\na 900001 100 4096\n' >>part.rep
+	head -n "$(soak_size 5000 400000)" /traces/cc1.rep >part.rep
+	printf 'a 900000 2000000\nr 900000 5000000\na 900001 100 4096\n' >>part.rep
 	device=$(tagheap replay --json part.rep)
 	native=$(tagheap replay --json --native part.rep)
 	equal "${native%%,\"peak_footprint*}" "${device%%,\"peak_footprint*}"

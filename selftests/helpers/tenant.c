@@ -6,6 +6,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <kernel_shim.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <tagheap_objects.h>
@@ -180,15 +181,21 @@ static void cycles(void)
 
 static void detach(void)
 {
-	int null = open("/dev/null", O_WRONLY);
+	int null;
 
 	if (ready < 0)
 		return;
+	null = open("/dev/null", O_WRONLY);
 	dup2(null, STDOUT_FILENO);
 	dup2(null, STDERR_FILENO);
 	dprintf(ready, "%d\n", getpid());
 	close(ready);
 	ready = -1;
+}
+
+static void stop(void)
+{
+	raise(SIGSTOP);
 }
 
 static const struct action {
@@ -209,6 +216,7 @@ static const struct action {
 	{ "table", table, "TYPE COUNT BYTES: make objects, and let every second one go" },
 	{ "cycles", cycles, "COUNT BYTES: make garbage that only the collector frees" },
 	{ "detach", detach, "go into the background before the rest" },
+	{ "stop", stop, "wait for SIGCONT" },
 };
 
 static void act(const char *name)

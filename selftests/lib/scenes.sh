@@ -3,12 +3,13 @@
 # Heaps in trouble, for the command's tests and its manual. Each scene prints the
 # pids of the clients that it leaves running.
 
-# One of three clients is leaking 64 KiB every $1 ms.
+# One of three clients is leaking 64 KiB every $1 ms. With "stop" as $2, it waits
+# for SIGCONT first.
 leaking_blocks() {
 	tagheap create media --limit 16M >&2
 	tenant decoder media take 12 256K cache packet 2000 192
 	tenant uploader media take 40 32K
-	tenant indexer media detach leak 64K "$1"
+	tenant indexer media detach ${2:+"$2"} leak 64K "$1"
 }
 
 # Each visitor leaves $1 sessions on a list under a global root, and exits.
