@@ -29,6 +29,8 @@ struct row {
  * struct parser - a dump that is being read
  * @dump: the result
  * @tables: by kind; @at is NULL in one that is missing
+ * @rows: in them all
+ * @done: how many of those have been read
  * @offset: where the last block ended, or where the last object's payload was
  * @object: whose slots are being read
  * @firsts: entry n is the position of the first object whose index is n << @shift or more
@@ -38,6 +40,7 @@ struct row {
 struct parser {
 	struct dump *dump;
 	struct table tables[NR_KINDS];
+	u64 rows, done;
 	u64 offset;
 	u32 object;
 	u32 *firsts;
@@ -478,7 +481,7 @@ static __always_inline int read_table(struct parser *parser, enum tagheap_dump_t
 	struct row row = {};
 
 	for (u32 i = 0; i < table.rows; i++) {
-		dump_tick("reading", i, table.rows);
+		dump_tick("reading", parser->done++, parser->rows);
 		fault = read_row(&table, layout, &row) ?: layout->take(parser, &row);
 		if (fault)
 			return dump_fail(parser->dump, "damaged: %s table, row %u: %s",
@@ -527,6 +530,7 @@ static int find_tables(struct parser *parser, const u8 *at, const u8 *end, u32 c
 			return dump_fail(dump, "damaged: %s table: it cannot have %llu rows",
 					 layouts[kind].title, rows);
 		parser->tables[kind] = table;
+		parser->rows += rows;
 	}
 	return at == end ? 0 : dump_fail(dump, "damaged: it goes on after its last table");
 }

@@ -30,7 +30,7 @@ static struct label holder_identity(const struct dump *dump, u32 holder)
 	if (holder < DUMP_OWNERS)
 		return format_label("holder %u", holder);
 	owner = &dump->owners[holder - DUMP_OWNERS];
-	return format_label("owner %u %u", owner->kind, owner->id);
+	return format_label("owner %u %u %u", owner->kind, owner->id, owner->pid);
 }
 
 void add_census(struct breakdown *breakdown, const char *prefix, const struct dump *dump,
