@@ -356,9 +356,12 @@ TEST(loading_fails_cleanly)
 	must(module_load());
 	points = PLENTY - disarm();
 
-	for (int nth = points; nth > 0 && points - nth < soak_size(8, PLENTY); nth--) {
+	for (int nth = points; nth > 0; nth--) {
 		struct client heap;
 
+		/* How many points come after the module's last depends on the kernel. */
+		if (failures && points - nth >= soak_size(8, PLENTY))
+			break;
 		must(eventually(module_unload() != -EWOULDBLOCK) ? 0 : -EBUSY);
 		arm(nth);
 		if (module_load()) {
