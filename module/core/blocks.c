@@ -266,17 +266,28 @@ static __always_inline void label_span(struct th_blocks *blocks, const struct sp
 	fill_inside(blocks, span, th_word(TH_INSIDE, label));
 }
 
+/* A hole below one slot is worth taking if whole units leave at most 2 granules of it. */
+static u32 snug_size(const struct th_blocks *blocks, u32 unit)
+{
+	u64 sizes = blocks->list_map[0];	/* each of these lists has one size */
+
+	for (u32 size = unit; size < TH_SLOT && sizes >> size; size += unit)
+		if (sizes >> size & 7)
+			return size;
+	return max(unit, TH_SLOT);
+}
+
 /**
  * th_block_alloc_labelled() - allocate a TH_LABEL block, cut to suit its hole
  * @blocks: the blocks
- * @unit: its length is a multiple of this, and any hole for one unit will do
+ * @unit: its length is a multiple of this, and if need be a hole for one unit will do
  * @most: the most units that it may have
  * @count: how many are wanted; set to how many there are
  * @order: as for th_block_alloc()
  * @label: the value of its tags
  * @effort: how far to search
  *
- * So slabs take the smallest holes, which other blocks have little use for.
+ * So slabs take the small holes, which other blocks have little use for.
  *
  * Return: its payload, or -ENOSPC.
  */
@@ -287,7 +298,7 @@ s64 th_block_alloc_labelled(struct th_blocks *blocks, u32 unit, u32 most, u32 *c
 	struct th_tag *hole;
 	struct span span;
 
-	if (unlikely(order || !th_search_glance(blocks, unit, &hole, &slot))) {
+	if (unlikely(order || !th_search_glance(blocks, snug_size(blocks, unit), &hole, &slot))) {
 		slot = th_search(blocks, unit, order, effort);
 		if (slot == TH_NIL)
 			return -ENOSPC;

@@ -6,7 +6,7 @@
 #define SLAB_MIN	TH_SLOT
 #define SLAB_MAX	(32768 / TH_GRANULE)
 #define CACHE_SLAB_MAX	(65536 / TH_GRANULE)
-#define BIN_SHARE	16	/* a new slab adds one part in this many to its bin */
+#define BIN_SHARE	24	/* a new slab adds one part in this many to its bin */
 #define REAP_VISITS	3	/* active slabs that are looked at for each new one */
 #define MAX_LEAVES	(TH_NIL >> TH_PLACE_BITS)
 

@@ -26,7 +26,7 @@ static void a_small_request_makes_a_slab(struct kunit *test)
 	EXPECT_LAYOUT(test, "s66 s66 s126 64 -702");
 }
 
-static void a_slab_takes_the_smallest_hole_and_fills_it(struct kunit *test)
+static void a_slab_takes_a_small_hole_that_it_can_fill(struct kunit *test)
 {
 	struct core_bed *bed = core_bed(test, 1024);
 
@@ -35,11 +35,13 @@ static void a_slab_takes_the_smallest_hole_and_fills_it(struct kunit *test)
 	core_bed_take(test, 100, 0);
 	core_bed_take(test, 64, 0);
 	core_bed_give(test, 120);
+	alloc(test, &bed->owner, th_bytes(20));
+	EXPECT_LAYOUT(test, "120 -32 100 64 s80 -628");
 	alloc(test, &bed->owner, th_bytes(5));
-	EXPECT_LAYOUT(test, "120 s30(2) 100 64 -708");
+	EXPECT_LAYOUT(test, "120 s30(2) 100 64 s80 -628");
 	core_bed_give(test, 152);
 	alloc(test, &bed->owner, th_bytes(4));
-	EXPECT_LAYOUT(test, "120 s30(2) s100 64 -708");
+	EXPECT_LAYOUT(test, "120 s30(2) s100 64 s80 -628");
 }
 
 static void only_the_start_of_a_live_object_is_found(struct kunit *test)
@@ -138,12 +140,12 @@ static void more_bins_than_may_be_active(struct kunit *test)
 
 static void slabs_grow_with_their_bin(struct kunit *test)
 {
-	struct core_bed *bed = core_bed(test, 32768);
+	struct core_bed *bed = core_bed(test, 65536);
 	const struct th_bin *bin = th_owner_bin(&bed->owner, 256, 0);
 
 	alloc(test, &bed->owner, 256);
 	KUNIT_EXPECT_EQ(test, bin->active->count, 4);
-	for (u32 i = 0; i < 1500; i++)
+	for (u32 i = 0; i < 2000; i++)
 		alloc(test, &bed->owner, 256);
 	KUNIT_EXPECT_EQ(test, bin->active->count, TH_SLAB_OBJECTS);
 }
@@ -284,7 +286,7 @@ static void statistics_add_up(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_small_request_makes_a_slab),
-	KUNIT_CASE(a_slab_takes_the_smallest_hole_and_fills_it),
+	KUNIT_CASE(a_slab_takes_a_small_hole_that_it_can_fill),
 	KUNIT_CASE(only_the_start_of_a_live_object_is_found),
 	KUNIT_CASE(each_alignment_has_its_classes),
 	KUNIT_CASE(only_the_active_slab_stays_when_empty),
