@@ -242,6 +242,12 @@ replay_options() {
 	equal 3 "$(tagheap replay --policy all --json <small.rep | grep -c '"peak_live":200100')"
 	matches '^1 tagheap: small.rep:2: .* refused: the heap is too full' \
 		"$(outcome tagheap replay --limit 128K small.rep)"
+	# More than the guest has memory for, were it all touched.
+	printf 'a 0 %s\n' $((5 << 30)) >huge.rep
+	matches '^1 .* refused: the system is out of memory' "$(outcome tagheap replay huge.rep)"
+	printf 'r 0 %s\n' $((6 << 30)) >>huge.rep
+	matches '^1 tagheap: huge.rep:2: .* too little memory' \
+		"$(outcome tagheap replay --native huge.rep)"
 	text=$(tagheap replay --show small.rep)
 	matches 'fullest, after 2 of 4 operations' "$text"
 	matches '^used +200112$' "$text"

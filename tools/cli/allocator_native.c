@@ -166,6 +166,8 @@ struct allocator *open_native_allocator(enum tagheap_policy policy, uint64_t lim
 	if (native->allocator.base == MAP_FAILED)
 		die("cannot reserve %s of addresses: %m. Give a smaller --limit",
 		    format_bytes(limit).text);
+	/* A huge block is touched only here and there, and must not become resident. */
+	madvise(native->allocator.base, native->limit, MADV_NOHUGEPAGE);
 	th_pool_init(&native->pool, policy);
 	th_owner_init(&native->owner, &native->pool, 1);
 	return &native->allocator;

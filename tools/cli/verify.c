@@ -141,6 +141,11 @@ bool verifier_step(struct verifier *verifier, const struct trace_op *op)
 	uint64_t kept = op->size < old.size ? has : had, stayed;
 	int err;
 
+	verifier->filled += filled_bytes(op->size) - filled_bytes(old.size);
+	/* A move makes all that it copies resident. */
+	if (op->size <= TAGHEAP_MAX_LIMIT && verifier->filled + kept > verifier->memory)
+		return fail(verifier, "with %s live, this machine has too little memory to go on",
+			    format_bytes(verifier->live).text);
 	if (!intact(verifier, &old, kept, had))
 		return false;
 	err = verifier->allocator->step(verifier->allocator, op, &block->offset);
@@ -153,10 +158,6 @@ bool verifier_step(struct verifier *verifier, const struct trace_op *op)
 	}
 	block->size = op->size;
 	verifier->live += op->size - old.size;
-	verifier->filled += filled_bytes(op->size) - filled_bytes(old.size);
-	if (verifier->filled > verifier->memory)
-		return fail(verifier, "%s is live, more than this machine has memory to verify",
-			    format_bytes(verifier->live).text);
 
 	stayed = block->offset == old.offset ? kept : 0;
 	flip(verifier, &old, stayed, had);
