@@ -232,7 +232,7 @@ replay_agrees_with_native() {
 	device=$(tagheap replay --json part.rep)
 	native=$(tagheap replay --json --native part.rep)
 	equal "${native%%,\"peak_footprint*}" "${device%%,\"peak_footprint*}"
-	# The module keeps books for one more owner, and may trim on the way.
+	# They are equal, unless the module trims in the background on the way.
 	apart=$(($(figure peak_footprint "$device") - $(figure peak_footprint "$native")))
 	test $((${apart#-} * 100)) -lt "$(figure peak_footprint "$native")"
 }

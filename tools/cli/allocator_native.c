@@ -91,6 +91,9 @@ static noinline int retry(struct native *native, const struct trace_op *op, uint
 	enum th_effort effort = TH_QUICK;
 	u64 room;
 
+	/* The module tries again on leaving its fast path, and each attempt reaps empty slabs. */
+	if (op->kind == TRACE_ALLOC && !op->align_order)
+		err = attempt(native, op, offset, effort);
 	for (; err == -ENOBUFS || err == -ENOSPC; err = attempt(native, op, offset, effort)) {
 		if (err == -ENOBUFS && th_slabs_stock(&pool->slabs, 1, GFP_KERNEL))
 			die("out of memory");
