@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "../tools/lib/internal.h"
 #include "lib/library_fixture.h"
 
 #define FIXED_BYTES	MiB(4)
@@ -85,49 +86,109 @@ TEST_F(large, any_thread_may_free)
 #define ROUNDS 20
 static void *round_blocks[4000];
 
-static void *free_each_round(void *unused)
+static void *consume(void *unused)
 {
-	size_t freed = 0;
-
 	for (int round = 0; round < ROUNDS; round++) {
 		pthread_barrier_wait(&barrier);
 		for (size_t n = 0; n < ARRAY_SIZE(round_blocks); n++)
-			freed += !tagheap_free(heap, round_blocks[n]);
+			require(!tagheap_free(heap, round_blocks[n]));
 		pthread_barrier_wait(&barrier);
 	}
-	return (void *)freed;
-}
-
-static size_t feed(int consumers)
-{
-	pthread_t threads[THREADS];
-	size_t freed = 0;
-
-	pthread_barrier_init(&barrier, NULL, consumers + 1);
-	for (int i = 0; i < consumers; i++)
-		threads[i] = start_thread(free_each_round, NULL);
-	for (int round = 0; round < ROUNDS; round++) {
-		must(tagheap_alloc_bulk(heap, 256, 0, round_blocks, ARRAY_SIZE(round_blocks)));
-		pthread_barrier_wait(&barrier);
-		pthread_barrier_wait(&barrier);
-	}
-	for (int i = 0; i < consumers; i++)
-		freed += (size_t)join_thread(threads[i]);
-	return freed;
+	return NULL;
 }
 
 TEST_F(large, consumer_feeds_the_producer)
 {
+	pthread_t consumer;
+
 	heap = HEAP;
-	EXPECT_EQ(ROUNDS * ARRAY_SIZE(round_blocks), feed(1));
+	pthread_barrier_init(&barrier, NULL, 2);
+	consumer = start_thread(consume, NULL);
+	for (int round = 0; round < ROUNDS; round++) {
+		must(tagheap_alloc_bulk(HEAP, 256, 0, round_blocks, ARRAY_SIZE(round_blocks)));
+		pthread_barrier_wait(&barrier);
+		pthread_barrier_wait(&barrier);
+	}
+	join_thread(consumer);
 	EXPECT_GT(2 * 256 * ARRAY_SIZE(round_blocks), figures(HEAP).peak_footprint);
+}
+
+/*
+ * Races that last two instructions. With the table of states read-only, a thread
+ * faults in the middle of its fast path, and stays there until it is let go.
+ */
+static unsigned int caught;
+static bool let_go;
+
+static void hold_thread(int signal)
+{
+	increment(caught);
+	while (!load(let_go))
+		usleep(1000);
+}
+
+static void *free_when_told(void *block)
+{
+	/* This gives the thread a bin with room, and opens its gate. */
+	for (int round = 0; round < 2; round++) {
+		pthread_barrier_wait(&barrier);
+		tagheap_free(heap, got(tagheap_malloc(heap, 64)));
+	}
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
+	return (void *)(long)tagheap_free(heap, block);
+}
+
+static void catch_in_free(pthread_t *threads, int count)
+{
+	void *block = got(tagheap_malloc(heap, 64));
+
+	pthread_barrier_init(&barrier, NULL, count + 1);
+	for (int i = 0; i < count; i++)
+		threads[i] = start_thread(free_when_told, block);
+	for (int round = 0; round < 3; round++)
+		pthread_barrier_wait(&barrier);
+	signal(SIGSEGV, hold_thread);
+	must(mprotect(heap->states, heap->granules, PROT_READ));
+	pthread_barrier_wait(&barrier);
+	require(eventually(load(caught) == count));
+	must(mprotect(heap->states, heap->granules, PROT_READ | PROT_WRITE));
 }
 
 TEST_F(large, one_of_two_racing_frees_succeeds)
 {
+	pthread_t threads[2];
+
 	heap = HEAP;
-	EXPECT_EQ(ROUNDS * ARRAY_SIZE(round_blocks), feed(2));
+	catch_in_free(threads, 2);
+	store(let_go, true);
+	EXPECT_EQ(-1, (long)join_thread(threads[0]) + (long)join_thread(threads[1]));
 	EXPECT_EQ(0, flushed(HEAP).used);
+}
+
+static void *flush(void *unused)
+{
+	increment(started);
+	tagheap_flush(heap);
+	increment(finished);
+	return NULL;
+}
+
+TEST_F(large, flush_waits_for_a_thread_on_its_fast_path)
+{
+	pthread_t freer, flusher;
+
+	heap = HEAP;
+	catch_in_free(&freer, 1);
+	flusher = start_thread(flush, NULL);
+	ASSERT_TRUE(eventually(load(started)));
+	usleep(100000);
+	EXPECT_EQ(0, load(finished));
+
+	store(let_go, true);
+	join_thread(flusher);
+	EXPECT_EQ(0, figures(HEAP).used);
+	EXPECT_EQ(NULL, join_thread(freer));
 }
 
 /* Fill this thread's bins, then idle until the next barrier but one. */
@@ -321,9 +382,12 @@ static void work(struct workplace *place)
 {
 	for (int n = 0; n < WORKER_BLOCKS; n++) {
 		void *block = got(tagheap_malloc(heap, 16 << n % 8));
+		struct tagheap_info info = { .offset = tagheap_offset(heap, block) };
 
+		must(dev_ioctl(tagheap_client(heap), TAGHEAP_INFO, &info));
+		require(!(info.out_flags & TAGHEAP_FOREIGN));
 		must(-pthread_mutex_lock(&place->mutex));
-		place->offsets[place->count++] = tagheap_offset(heap, block);
+		place->offsets[place->count++] = info.offset;
 		must(-pthread_mutex_unlock(&place->mutex));
 	}
 }
@@ -338,8 +402,12 @@ TEST_F(large, forked_workers_share_no_spare_block)
 	struct workplace *place = got(tagheap_calloc(HEAP, 1, sizeof(*place)));
 	pid_t workers[WORKERS];
 
+	/* Enough of each size that both the bins and the depots have some. */
 	heap = HEAP;
-	churn_a_while(NULL);
+	for (size_t bytes = 16; bytes < 16 << 8; bytes *= 2) {
+		must(tagheap_alloc_bulk(HEAP, bytes, 0, round_blocks, 2000));
+		ASSERT_EQ(2000, tagheap_free_bulk(HEAP, round_blocks, 2000));
+	}
 	shared_mutex_init(&place->mutex);
 	must(-pthread_mutex_lock(&place->mutex));
 	for (int i = 0; i < WORKERS; i++)
