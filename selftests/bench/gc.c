@@ -7,7 +7,7 @@
 #include <gc.h>
 
 #include "tests/objects_bed.h"
-#include "lib/bench.h"
+#include "bench/lib/bench.h"
 #include "lib/data.h"
 
 #define NODE_BYTES	32

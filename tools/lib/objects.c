@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The calls that stand for one short program each. */
-#include "objects.h"
+#include "objects_run.h"
 
 #define RUN(heap, ops) thl_run_whole(heap, ops, ARRAY_SIZE(ops))
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The object calls that have an ioctl of their own: types, global roots and the collector. */
-#include "objects.h"
+#include "objects_run.h"
 
 int tagheap_type_register(struct tagheap *heap, const char *name, uint64_t bytes, uint64_t align,
 			  uint32_t slots, unsigned int flags)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "objects.h"
+#include "objects_run.h"
 
 /* What an operation does, and what each errno that depends on the operation means. */
 static const struct wording {
