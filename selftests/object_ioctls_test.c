@@ -426,9 +426,9 @@ TEST_F(objects, a_reader_follows_and_pins_but_changes_nothing)
 	must(RUN(FD, OP(NEW, .type = NODE), OP(WRITE, .address = (uintptr_t)"x", .bytes = 1), OP(PUT)));
 	reader = join(&self->heap, TAGHEAP_READ_ONLY);
 
-	ASSERT_EQ(0, RUN(reader.fd, OP(PUSH, .handle = root), OP(DUP), OP(GET), OP(PIN),
-			 OP(READ, .address = (uintptr_t)&byte, .bytes = 1)));
-	EXPECT_TRUE(byte == 'x' && reader.base[ran[3].offset] == 'x');
+	ASSERT_EQ(0, RUN(reader.fd, OP(PUSH, .handle = root), OP(GET, .flags = TAGHEAP_OBJ_KEEP),
+			 OP(PIN), OP(READ, .address = (uintptr_t)&byte, .bytes = 1)));
+	EXPECT_TRUE(byte == 'x' && reader.base[ran[2].offset] == 'x');
 	EXPECT_EQ(-EROFS, RUN(reader.fd, OP(NEW, .type = NODE)));
 	EXPECT_EQ(-EROFS, RUN(reader.fd, OP(PUT)));
 	EXPECT_EQ(-EROFS, RUN(reader.fd, OP(CAS)));

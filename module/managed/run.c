@@ -13,6 +13,7 @@
 #include "objects/program.h"
 
 #define CHUNK_OPS	20
+#define QUICK_BUDGET	(TH_SLICE / 8)	/* for a hold too short to be worth timing */
 #define OP_WORDS	(sizeof(struct tagheap_object_op) / sizeof(u64))
 
 /* Do part of a transfer, within one page of the heap. */
@@ -76,6 +77,11 @@ static __always_inline int advance(struct th_client *client, struct th_program *
 	return err;
 }
 
+static bool is_lack(int err)
+{
+	return th_is_shortage(err) || err == -ENOMEM;
+}
+
 /* Get what one operation lacks, and try it again, until it has another result. */
 static noinline int relieve(struct th_client *client, struct th_program *program, int err,
 			    struct th_slice *slice)
@@ -95,42 +101,52 @@ static noinline int relieve(struct th_client *client, struct th_program *program
 		} else {
 			err = th_managed_supply(managed, lack, &tables);
 		}
+		*slice = th_slice_begin();
 		if (err)
 			return err;
 
-		*slice = th_slice_begin();
 		program->effort = payload.effort;
 		err = advance(client, program, &slice->budget);
-	} while (program->op == op && (th_is_shortage(err) || err == -ENOMEM));
+	} while (program->op == op && is_lack(err));
 
 	/* If a later operation lacks something too, it says so again. */
-	return th_is_shortage(err) || err == -ENOMEM ? -EAGAIN : err;
+	return is_lack(err) ? -EAGAIN : err;
+}
+
+/* Go on with a program that needs more than a quick run. This counts as a pause. */
+static noinline int run_slice(struct th_client *client, struct th_program *program, int err)
+{
+	struct th_slice slice;
+
+	if (err == -EAGAIN) {
+		/* The quick run was not timed, so this must be another hold of the lock. */
+		if (th_heap_relax(client->heap))
+			return -EINTR;
+		slice = th_slice_begin();
+		err = advance(client, program, &slice.budget);
+	}
+	if (is_lack(err))
+		err = relieve(client, program, err, &slice);
+	return th_slice_yield(th_managed(client->heap), &slice) && err == -EAGAIN ? -EINTR : err;
 }
 
 /* With the heap locked. */
-static int run_chunk(struct th_client *client, struct th_managed *managed,
-		     struct th_program *program)
+static int run_chunk(struct th_client *client, struct th_program *program)
 {
-	struct th_slice slice = th_slice_begin();
-	bool sliced = false;
 	int err;
 
 	do {
-		err = advance(client, program, &slice.budget);
-		if (likely(!err && !sliced))
-			return 0;
-		if (th_is_shortage(err) || err == -ENOMEM)
-			err = relieve(client, program, err, &slice);
+		int budget = QUICK_BUDGET;
 
-		if (err == -EINPROGRESS) {
-			err = transfer(managed->user, program) ?: -EAGAIN;
-			slice = th_slice_begin();
-		} else if (err == -EAGAIN || (!err && sliced)) {
-			sliced = true;
-			err = th_slice_yield(managed, &slice) ?: err;
-		}
-	} while (err == -EAGAIN && (program->op < program->end || program->reaping));
-	return err == -EAGAIN ? 0 : err;
+		err = advance(client, program, &budget);
+		if (likely(!err))
+			break;
+		if (err == -EAGAIN || is_lack(err))
+			err = run_slice(client, program, err);
+		if (err == -EINPROGRESS)
+			err = transfer(th_client_user(client), program) ?: -EAGAIN;
+	} while (err == -EAGAIN);
+	return err;
 }
 
 int th_run(struct th_call *call, void *argument)
@@ -166,7 +182,7 @@ int th_run(struct th_call *call, void *argument)
 		program.op = ops;
 		program.end = ops + count;
 		program.stack = program.stack ?: th_stack_claim(client, arg->stack);
-		err = PTR_ERR_OR_ZERO(program.stack) ?: run_chunk(client, managed, &program);
+		err = PTR_ERR_OR_ZERO(program.stack) ?: run_chunk(client, &program);
 		th_heap_unlock(client->heap);
 
 		count = program.op - ops;

@@ -18,12 +18,14 @@
 
 /**
  * enum th_cost - what is taken from a budget
+ * @TH_COST_BYTE: to move a byte of payload
  * @TH_COST_WORD: to look at a word of a table
  * @TH_COST_SLOT: to follow a reference
  * @TH_COST_OBJECT: to make, move or free an object, or a leaf
  * @TH_SLICE: a budget for one hold of a lock
  */
 enum th_cost {
+	TH_COST_BYTE	= 2,
 	TH_COST_WORD	= 12,
 	TH_COST_SLOT	= 40,
 	TH_COST_OBJECT	= 500,

@@ -151,8 +151,8 @@ void th_payload_copy(struct th_objects *objects, int *budget)
 	u64 piece = min_t(u64, bytes - compactor->copied, PIECE_BYTES);
 	u32 payload = object.record->payload;
 
-	*budget -= TH_COST_OBJECT +
-		   move(objects, th_bytes(payload) + compactor->copied, compactor->from, piece);
+	move(objects, th_bytes(payload) + compactor->copied, compactor->from, piece);
+	*budget -= TH_COST_OBJECT + piece * TH_COST_BYTE;
 	compactor->from += piece;
 	compactor->copied += piece;
 	if (compactor->copied < bytes)

@@ -6,44 +6,32 @@
 #define WRITERS (BIT(TAGHEAP_OBJ_NEW) | BIT(TAGHEAP_OBJ_PUT) | BIT(TAGHEAP_OBJ_CAS) | \
 		 BIT(TAGHEAP_OBJ_WRITE))
 
-/**
- * struct demands - what is checked before an operation starts
- * @operands: how many the frame must have
- * @object: if not 0, the one that is this far from the top must not be null
- * @pushes: the stack must have a free place
- * @flags: the flags that it takes
- */
-struct demands {
-	u8 operands;
-	u8 object;
-	bool pushes;
-	u8 flags;
-};
-
-static const struct demands demands[] = {
-	[TAGHEAP_OBJ_NEW]	= { .pushes = true, .flags = TAGHEAP_OBJ_ZERO },
-	[TAGHEAP_OBJ_PUSH]	= { .pushes = true },
-	[TAGHEAP_OBJ_POP]	= { .operands = 1 },
-	[TAGHEAP_OBJ_DUP]	= { .pushes = true },
-	[TAGHEAP_OBJ_SWAP]	= { .operands = 2 },
-	[TAGHEAP_OBJ_LOAD]	= { .pushes = true },
-	[TAGHEAP_OBJ_STORE]	= { .operands = 1 },
-	[TAGHEAP_OBJ_GET]	= { .operands = 1, .object = 1 },
-	[TAGHEAP_OBJ_PUT]	= { .operands = 2, .object = 2 },
-	[TAGHEAP_OBJ_CAS]	= { .operands = 2, .object = 2 },
-	[TAGHEAP_OBJ_ENTER]	= {},
-	[TAGHEAP_OBJ_LEAVE]	= { .flags = TAGHEAP_OBJ_KEEP },
-	[TAGHEAP_OBJ_PIN]	= { .operands = 1, .object = 1 },
-	[TAGHEAP_OBJ_UNPIN]	= {},
-	[TAGHEAP_OBJ_READ]	= { .operands = 1, .object = 1 },
-	[TAGHEAP_OBJ_WRITE]	= { .operands = 1, .object = 1 },
-	[TAGHEAP_OBJ_INFO]	= { .operands = 1, .object = 1 },
-};
-
 /* The operand that has @above others above it. */
-static u32 *operand(struct th_stack *stack, u32 above)
+static __always_inline u32 *operand(struct th_stack *stack, u32 above)
 {
 	return &stack->places[stack->top - 1 - above];
+}
+
+static __always_inline int need_room(const struct th_stack *stack)
+{
+	return unlikely(stack->top == stack->depth) ? -EOVERFLOW : 0;
+}
+
+static __always_inline int need_operands(const struct th_stack *stack, u32 count)
+{
+	return unlikely(stack->top - stack->floor < count) ? -ERANGE : 0;
+}
+
+/* Look up the operand that has @above others above it, which must not be null. */
+static __always_inline int need_object(const struct th_objects *objects, struct th_stack *stack,
+				       u32 above, struct th_object *object)
+{
+	if (need_operands(stack, above + 1))
+		return -ERANGE;
+	if (unlikely(!*operand(stack, above)))
+		return -ENODATA;
+	*object = th_object(&objects->records, *operand(stack, above));
+	return 0;
 }
 
 static u32 *local(struct th_stack *stack, u32 number)
@@ -99,6 +87,12 @@ static int op_new(struct th_program *program, struct tagheap_object_op *op, int 
 	return 0;
 }
 
+static int op_pop(struct th_objects *objects, struct th_stack *stack)
+{
+	th_drop(objects, th_stack_pop(stack));
+	return 0;
+}
+
 static int op_dup(struct th_objects *objects, struct th_stack *stack, u32 above)
 {
 	if (above >= stack->top - stack->floor)
@@ -145,12 +139,17 @@ static int op_get(struct th_objects *objects, struct th_stack *stack, struct th_
 		  struct tagheap_object_op *op)
 {
 	const u32 *from = field(objects, object, op->number);
+	bool keep = op->flags & TAGHEAP_OBJ_KEEP;
 
 	if (!from)
 		return -ERANGE;
+	if (keep && need_room(stack))
+		return -EOVERFLOW;
+	stack->top += keep;
 	th_store_new(objects, operand(stack, 0), *from);
 	op->handle = th_handle(objects, *from);
-	th_drop(objects, object.index);
+	if (!keep)
+		th_drop(objects, object.index);
 	return 0;
 }
 
@@ -207,32 +206,17 @@ static int op_info(const struct th_objects *objects, struct th_object object,
 	return 0;
 }
 
-static __always_inline int admit(const struct th_program *program,
-				 const struct tagheap_object_op *op, struct th_object *object)
+static int admit(const struct th_program *program, const struct tagheap_object_op *op)
 {
-	struct th_stack *stack = program->stack;
-	const struct demands *demand;
+	unsigned int flags = 0;
 
-	if (unlikely(!op->code || op->code >= ARRAY_SIZE(demands)))
+	if (op->code == TAGHEAP_OBJ_NEW)
+		flags = TAGHEAP_OBJ_ZERO;
+	else if (op->code == TAGHEAP_OBJ_GET || op->code == TAGHEAP_OBJ_LEAVE)
+		flags = TAGHEAP_OBJ_KEEP;
+	if (op->flags & ~flags || op->code > TAGHEAP_OBJ_INFO)
 		return -EOPNOTSUPP;
-	demand = &demands[array_index_nospec(op->code, ARRAY_SIZE(demands))];
-	if (unlikely(op->flags & ~demand->flags))
-		return -EOPNOTSUPP;
-	if (unlikely(program->read_only) && WRITERS & BIT(op->code))
-		return -EROFS;
-	if (unlikely(stack->top - stack->floor < demand->operands))
-		return -ERANGE;
-	if (unlikely(stack->top == stack->depth) && demand->pushes)
-		return -EOVERFLOW;
-
-	if (demand->object) {
-		u32 index = *operand(stack, demand->object - 1);
-
-		if (unlikely(!index))
-			return -ENODATA;
-		*object = th_object(&program->objects->records, index);
-	}
-	return 0;
+	return program->read_only && WRITERS & BIT(op->code) ? -EROFS : 0;
 }
 
 static __always_inline int execute(struct th_program *program, struct tagheap_object_op *op,
@@ -240,47 +224,43 @@ static __always_inline int execute(struct th_program *program, struct tagheap_ob
 {
 	struct th_objects *objects = program->objects;
 	struct th_stack *stack = program->stack;
-	struct th_object object = {};
-	int err = admit(program, op, &object);
-
-	if (unlikely(err))
-		return err;
+	struct th_object object;
 
 	switch ((enum tagheap_object_code)op->code) {
 	case TAGHEAP_OBJ_NEW:
-		return op_new(program, op, budget);
+		return need_room(stack) ?: op_new(program, op, budget);
 	case TAGHEAP_OBJ_PUSH:
 		return th_stack_hold(objects, stack, op->handle);
 	case TAGHEAP_OBJ_POP:
-		th_drop(objects, th_stack_pop(stack));
-		return 0;
+		return need_operands(stack, 1) ?: op_pop(objects, stack);
 	case TAGHEAP_OBJ_DUP:
-		return op_dup(objects, stack, op->number);
+		return need_room(stack) ?: op_dup(objects, stack, op->number);
 	case TAGHEAP_OBJ_SWAP:
-		return op_swap(objects, stack);
+		return need_operands(stack, 2) ?: op_swap(objects, stack);
 	case TAGHEAP_OBJ_LOAD:
-		return op_load(objects, stack, op);
+		return need_room(stack) ?: op_load(objects, stack, op);
 	case TAGHEAP_OBJ_STORE:
-		return pop_to(objects, stack, local(stack, op->number));
+		return need_operands(stack, 1) ?: pop_to(objects, stack, local(stack, op->number));
 	case TAGHEAP_OBJ_GET:
-		return op_get(objects, stack, object, op);
+		return need_object(objects, stack, 0, &object) ?: op_get(objects, stack, object, op);
 	case TAGHEAP_OBJ_PUT:
-		return pop_to(objects, stack, field(objects, object, op->number));
+		return need_object(objects, stack, 1, &object) ?:
+		       pop_to(objects, stack, field(objects, object, op->number));
 	case TAGHEAP_OBJ_CAS:
-		return op_cas(objects, stack, object, op);
+		return need_object(objects, stack, 1, &object) ?: op_cas(objects, stack, object, op);
 	case TAGHEAP_OBJ_ENTER:
 		return th_stack_enter(stack, op->number);
 	case TAGHEAP_OBJ_LEAVE:
 		return th_stack_leave(objects, stack, op->flags, budget);
 	case TAGHEAP_OBJ_PIN:
-		return op_pin(program, object, op, budget);
+		return need_object(objects, stack, 0, &object) ?: op_pin(program, object, op, budget);
 	case TAGHEAP_OBJ_UNPIN:
 		return th_pins_remove(objects, program->pins, op->handle);
 	case TAGHEAP_OBJ_READ:
 	case TAGHEAP_OBJ_WRITE:
-		return op_copy(program, object, op, budget);
+		return need_object(objects, stack, 0, &object) ?: op_copy(program, object, op, budget);
 	case TAGHEAP_OBJ_INFO:
-		return op_info(objects, object, op);
+		return need_object(objects, stack, 0, &object) ?: op_info(objects, object, op);
 	}
 	return -EOPNOTSUPP;
 }
@@ -307,9 +287,11 @@ int th_program_run(struct th_program *program, int *budget)
 	}
 
 	while (program->op < program->end) {
+		struct tagheap_object_op *op = program->op;
 		u32 doomed = objects->doomed;
-		int err = execute(program, program->op, budget);
+		int err = unlikely(op->flags || program->read_only) ? admit(program, op) : 0;
 
+		err = err ?: execute(program, op, budget);
 		*budget -= TH_COST_OBJECT;
 		if (objects->doomed != doomed && !th_reap(objects, doomed, budget))
 			program->reaping = true;

@@ -17,7 +17,6 @@
 
 #ifdef __KERNEL__
 #include <linux/bitmap.h>
-#include <linux/nospec.h>
 #include <linux/overflow.h>
 #include <linux/prefetch.h>
 #include <uapi/linux/tagheap_objects.h>

@@ -139,7 +139,7 @@ static void test_a_pin_finishes_a_move(struct kunit *test)
 		KUNIT_ASSERT_FALSE(test, th_compact(objects, 1, &budget));
 
 	KUNIT_EXPECT_EQ(test, th_object_pin(objects, object, &budget), -EAGAIN);
-	budget = SZ_2M;
+	budget = SZ_4M;
 	KUNIT_ASSERT_EQ(test, th_object_pin(objects, object, &budget), 0);
 	KUNIT_EXPECT_EQ(test, objects->compactor.moved, SZ_1M);
 	KUNIT_EXPECT_EQ(test, th_payload_offset(objects, object.record), 0);

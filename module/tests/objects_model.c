@@ -370,7 +370,14 @@ static void act_slot(struct model *model, struct client *client, struct tagheap_
 	op->handle = choose(model, 4) ? handle_of(*slot) : model->stale;
 	if (op->code == TAGHEAP_OBJ_CAS && op->handle != handle_of(*slot))
 		err = -ECANCELED;
-	expect(model, client, op, err);
+	if (op->code == TAGHEAP_OBJ_GET && choose(model, 2)) {
+		op->flags = TAGHEAP_OBJ_KEEP;
+		if (!expect(model, client, op, no_room(client, 1)))
+			return;
+		client->top++;
+	} else {
+		expect(model, client, op, err);
+	}
 	check(model, op->code == TAGHEAP_OBJ_PUT || op->handle == handle_of(*slot),
 	      "a slot held another value");
 	if (op->code == TAGHEAP_OBJ_GET)

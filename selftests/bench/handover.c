@@ -51,7 +51,7 @@ static void verify(const char *message, size_t bytes, __u32 number)
 		require(!memcmp(message + at, &number, sizeof(number)));
 }
 
-/* Each side has the ring on top of its stack. */
+/* Each side has the ring on top of its stack. A message is freed by the one that replaces it. */
 static void send_copied_object(struct channel *channel, __u32 number)
 {
 	stamp(copy, channel->bytes, number);
@@ -60,11 +60,15 @@ static void send_copied_object(struct channel *channel, __u32 number)
 			 OP(PUT, .number = number % BURST)));
 }
 
+static struct tagheap_object_op get_message(__u32 number)
+{
+	return OP(GET, .flags = TAGHEAP_OBJ_KEEP, .number = number % BURST);
+}
+
 static void receive_copied_object(struct channel *channel, __u32 number)
 {
-	require(!run_ops(channel->heap, OP(DUP), OP(GET, .number = number % BURST),
-			 OP(READ, .address = (uintptr_t)copy, .bytes = channel->bytes), OP(POP),
-			 OP(PUSH), OP(PUT, .number = number % BURST)));
+	require(!run_ops(channel->heap, get_message(number),
+			 OP(READ, .address = (uintptr_t)copy, .bytes = channel->bytes), OP(POP)));
 	verify(copy, channel->bytes, number);
 }
 
@@ -82,12 +86,11 @@ static void send_pinned_object(struct channel *channel, __u32 number)
 
 static void receive_pinned_object(struct channel *channel, __u32 number)
 {
-	struct tagheap_object_op ops[] = { OP(DUP), OP(GET, .number = number % BURST), OP(PIN), OP(POP) };
+	struct tagheap_object_op ops[] = { get_message(number), OP(PIN), OP(POP) };
 
-	require(tagheap_run(channel->heap, ops, 4) == 4);
-	verify(tagheap_pointer(channel->heap, ops[2].offset), channel->bytes, number);
-	require(!run_ops(channel->heap, OP(UNPIN, .handle = ops[2].handle), OP(PUSH),
-			 OP(PUT, .number = number % BURST)));
+	require(tagheap_run(channel->heap, ops, 3) == 3);
+	verify(tagheap_pointer(channel->heap, ops[1].offset), channel->bytes, number);
+	require(!tagheap_object_unpin(channel->heap, ops[1].handle));
 }
 
 static void send_copied_memfd(struct channel *channel, __u32 number)
@@ -192,7 +195,7 @@ static double measure(struct channel channel)
 
 	bench_race(&job, 1, MESSAGES);
 	require(kill_child(channel.receiver) == -SIGKILL);
-	require(object_figures(channel.heap).objects == 1);
+	require(object_figures(channel.heap).objects <= 1 + BURST);
 	close(channel.sockets[SENDER]);
 	close(channel.sockets[RECEIVER]);
 	tagheap_close(channel.heap);

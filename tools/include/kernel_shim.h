@@ -120,6 +120,5 @@ static inline void list_move(struct list_head *entry, struct list_head *head)
 
 #define prefetch			__builtin_prefetch
 #define check_mul_overflow		__builtin_mul_overflow
-#define array_index_nospec(index, size)	((void)(size), (index))
 
 #endif /* _TAGHEAP_KERNEL_SHIM_H */

@@ -106,7 +106,8 @@ struct tagheap_stack_destroy {
  * @TAGHEAP_OBJ_SWAP: (a b -- b a)
  * @TAGHEAP_OBJ_LOAD: ( -- value) of local @number. Sets @handle.
  * @TAGHEAP_OBJ_STORE: (value -- ) into local @number
- * @TAGHEAP_OBJ_GET: (object -- value) of its slot @number. Sets @handle.
+ * @TAGHEAP_OBJ_GET: (object -- value) of its slot @number. Takes TAGHEAP_OBJ_KEEP.
+ *	Sets @handle.
  * @TAGHEAP_OBJ_PUT: (object value -- object), with the value in its slot @number
  * @TAGHEAP_OBJ_CAS: as TAGHEAP_OBJ_PUT if the slot holds @handle. Otherwise it sets
  *	@handle to what the slot holds, and fails with ECANCELED.
@@ -147,7 +148,8 @@ enum tagheap_object_code {
 /**
  * enum tagheap_object_flags - variants of an operation
  * @TAGHEAP_OBJ_ZERO: zero the new payload, which otherwise has what the heap held there
- * @TAGHEAP_OBJ_KEEP: the frame's top operand becomes an operand of the frame below
+ * @TAGHEAP_OBJ_KEEP: the top operand stays: under what TAGHEAP_OBJ_GET pushes, or in
+ *	the frame that TAGHEAP_OBJ_LEAVE returns to
  */
 enum tagheap_object_flags {
 	TAGHEAP_OBJ_ZERO	= 1 << 0,
