@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Passing a new message from one process to another, which looks at it and lets go.
- * Each side makes its own system calls for each message, and touches each page.
+ * Each side makes at least one system call for each message, and touches each page.
  *
  * handover/: the two take turns, of BURST messages each.
  * lockstep/: they take turns of one, so each message also costs two wake-ups.
@@ -32,7 +32,9 @@ struct channel {
 	__u32 *turn;
 	pid_t receiver;
 	struct tagheap *heap;
+	char *base;
 	int type;
+	__u64 pinned, offset;
 	int sockets[2];
 };
 
@@ -72,25 +74,36 @@ static void receive_copied_object(struct channel *channel, __u32 number)
 	verify(copy, channel->bytes, number);
 }
 
+/* The call that publishes one message also makes the next. */
 static void send_pinned_object(struct channel *channel, __u32 number)
 {
 	struct tagheap_object_op ops[] = {
+		OP(UNPIN, .handle = channel->pinned), OP(PUT, .number = number % BURST),
 		OP(NEW, .type = channel->type, .number = channel->bytes), OP(PIN),
 	};
 
-	require(tagheap_run(channel->heap, ops, 2) == 2);
-	stamp(tagheap_pointer(channel->heap, ops[1].offset), channel->bytes, number);
-	require(!run_ops(channel->heap, OP(UNPIN, .handle = ops[1].handle),
-			 OP(PUT, .number = number % BURST)));
+	if (!channel->pinned) {
+		require(tagheap_run(channel->heap, &ops[2], 2) == 2);
+		ops[0].handle = ops[3].handle;
+		channel->offset = ops[3].offset;
+	}
+	stamp(channel->base + channel->offset, channel->bytes, number);
+	require(tagheap_run(channel->heap, ops, 4) == 4);
+	channel->pinned = ops[3].handle;
+	channel->offset = ops[3].offset;
 }
 
+/* The call that pins one message also lets go of the last. */
 static void receive_pinned_object(struct channel *channel, __u32 number)
 {
-	struct tagheap_object_op ops[] = { get_message(number), OP(PIN), OP(POP) };
+	struct tagheap_object_op ops[] = {
+		get_message(number), OP(PIN), OP(POP), OP(UNPIN, .handle = channel->pinned),
+	};
+	size_t count = channel->pinned ? 4 : 3;
 
-	require(tagheap_run(channel->heap, ops, 3) == 3);
-	verify(tagheap_pointer(channel->heap, ops[1].offset), channel->bytes, number);
-	require(!tagheap_object_unpin(channel->heap, ops[1].handle));
+	require(tagheap_run(channel->heap, ops, count) == count);
+	verify(channel->base + ops[1].offset, channel->bytes, number);
+	channel->pinned = ops[1].handle;
 }
 
 static void send_copied_memfd(struct channel *channel, __u32 number)
@@ -186,6 +199,7 @@ static double measure(struct channel channel)
 
 	channel.turn = shared_variable(__u32);
 	channel.heap = got(tagheap_open(NULL, 0, 0));
+	channel.base = tagheap_base(channel.heap);
 	channel.type = must(tagheap_type_register(channel.heap, "message", 1, 0, 0,
 						  TAGHEAP_ARRAY_OF_BYTES));
 	ring = got(tagheap_object_new(channel.heap, list_type(channel.heap), BURST, 0));
@@ -195,7 +209,7 @@ static double measure(struct channel channel)
 
 	bench_race(&job, 1, MESSAGES);
 	require(kill_child(channel.receiver) == -SIGKILL);
-	require(object_figures(channel.heap).objects <= 1 + BURST);
+	require(object_figures(channel.heap).objects <= BURST + 2);
 	close(channel.sockets[SENDER]);
 	close(channel.sockets[RECEIVER]);
 	tagheap_close(channel.heap);
