@@ -8,15 +8,20 @@
 LIBRARY_FIXTURE(large, .limit = MiB(128))
 LIBRARY_FIXTURE(small, .limit = MiB(1))
 
+static void hold_much(struct tagheap *heap, uint64_t *last)
+{
+	for (int i = 0; i < 1000; i++)
+		got(tagheap_malloc(heap, KiB(4)));
+	for (int i = 0; i < 3; i++)
+		got(tagheap_object_pin(heap, patterned_object(heap, MiB(2)), NULL));
+	store(*last, patterned_object(heap, MiB(2)));
+	pause();
+}
+
 TEST_F(large, a_dead_client_leaves_only_what_others_hold)
 {
 	uint64_t *handle = shared_variable(uint64_t);
-	pid_t victim = in_child(for (int i = 0; i < 1000; i++)
-					got(tagheap_malloc(HEAP, KiB(4)));
-				for (int i = 0; i < 3; i++)
-					got(tagheap_object_pin(HEAP, patterned_object(HEAP, MiB(2)), NULL));
-				store(*handle, patterned_object(HEAP, MiB(2)));
-				pause());
+	pid_t victim = in_child(hold_much(HEAP, handle));
 	void *payload;
 
 	ASSERT_TRUE(eventually(load(*handle)));
@@ -264,7 +269,7 @@ static void exhaust(void)
 {
 	struct tagheap *heap = got(tagheap_open(NULL, 0, GiB(4)));
 	int fd = tagheap_client(heap), node = node_type(heap), list = list_type(heap), err;
-	int bytes = bytes_type(heap);
+	int bytes = bytes_type(heap), types = 0;
 	char name[16];
 	__u64 tail;
 
@@ -280,8 +285,9 @@ static void exhaust(void)
 		err = dev_try(fd, TAGHEAP_STACK_CREATE, tagheap_stack_create, .depth = 4096);
 	} while (!err);
 	require(err == -ENOMEM);
-	for (int i = 0; sprintf(name, "%d", i) && tagheap_type_register(heap, name, 1, 0, 0, 0) > 0;)
-		i++;
+	do {
+		sprintf(name, "%d", types++);
+	} while (tagheap_type_register(heap, name, 1, 0, 0, 0) > 0);
 	require(errno == ENOMEM || errno == EOVERFLOW);
 	tagheap_close(heap);
 }
@@ -300,22 +306,25 @@ TEST_F(small, objects_types_and_stacks_are_charged_to_a_cgroup)
 	cgroup_remove("objects");
 }
 
+static void keep_compacting(struct tagheap *heap)
+{
+	for (__u64 tail;;) {
+		patterned_object(heap, KiB(40));
+		make_chain(heap, node_type(heap), 1000, &tail);
+		require(!run_ops(heap, OP(PUSH, .handle = tail), OP(SWAP), OP(PUT), OP(POP),
+				 OP(POP)));
+		require(tagheap_compact(heap) >= 0);
+	}
+}
+
 TEST_F(large, a_caller_that_is_killed_leaves_its_work_to_the_next)
 {
 	struct rng rng = rng_seed(0);
-	int type = node_type(HEAP);
 	uint64_t kept;
-	__u64 tail;
 
 	for (__u64 round = 0; round < soak_size(4, 200); round++) {
 		__u64 cycles = object_figures(HEAP).collections;
-		pid_t victim = in_child(for (;;) {
-			patterned_object(HEAP, KiB(40));
-			make_chain(HEAP, type, 1000, &tail);
-			require(!run_ops(HEAP, OP(PUSH, .handle = tail), OP(SWAP), OP(PUT), OP(POP),
-					 OP(POP)));
-			require(tagheap_compact(HEAP) >= 0);
-		});
+		pid_t victim = in_child(keep_compacting(HEAP));
 
 		kept = patterned_object(HEAP, KiB(500));
 		ASSERT_TRUE(eventually(object_figures(HEAP).collections > cycles));

@@ -45,7 +45,8 @@ TEST_F(export, an_object_stays_put_until_its_dma_buf_goes)
 TEST_F(export, only_whole_aligned_pages_qualify)
 {
 	uint64_t unaligned = patterned_object(HEAP, KiB(256));
-	uint64_t small = make_pages(HEAP, getpagesize() - 1), page = make_pages(HEAP, getpagesize());
+	uint64_t small = make_pages(HEAP, getpagesize() - 1);
+	uint64_t page = make_pages(HEAP, getpagesize());
 	int fd;
 
 	EXPECT_EQ(EINVAL, errno_of(tagheap_object_export(HEAP, unaligned, 0), -1));

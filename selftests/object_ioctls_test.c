@@ -158,7 +158,8 @@ TEST_F(objects, stacks_come_and_go)
 	EXPECT_EQ(2, add_stack(FD, TAGHEAP_MAX_DEPTH));
 	other = join(&self->heap, 0);
 	EXPECT_EQ(-ENOENT, run_array(other.fd, 2, NULL, 0));
-	EXPECT_EQ(-ENOENT, dev_try(other.fd, TAGHEAP_STACK_DESTROY, tagheap_stack_destroy, .stack = 2));
+	EXPECT_EQ(-ENOENT, dev_try(other.fd, TAGHEAP_STACK_DESTROY, tagheap_stack_destroy,
+				   .stack = 2));
 	client_close(&other);
 
 	must(RUN(FD, OP(NEW, .type = NODE), OP(ENTER, .number = 1), OP(NEW, .type = NODE)));
@@ -271,8 +272,12 @@ TEST_F(objects, a_fault_stops_the_program_at_its_index)
 
 TEST_F(objects, null_is_no_object_and_a_full_stack_takes_nothing)
 {
-	const struct tagheap_object_op on_object[] = { OP(GET), OP(PIN), OP(READ), OP(WRITE), OP(INFO) };
-	const struct tagheap_object_op pushing[] = { OP(NEW, .type = NODE), OP(PUSH), OP(DUP), OP(LOAD) };
+	const struct tagheap_object_op on_object[] = {
+		OP(GET), OP(PIN), OP(READ), OP(WRITE), OP(INFO),
+	};
+	const struct tagheap_object_op pushing[] = {
+		OP(NEW, .type = NODE), OP(PUSH), OP(DUP), OP(LOAD),
+	};
 
 	prepare(FD);
 	must(RUN(FD, OP(ENTER, .number = DEPTH - TAGHEAP_FRAME_PLACES - 2), OP(PUSH), OP(PUSH)));
@@ -346,7 +351,8 @@ TEST_F(objects, payloads_are_copied_zeroed_and_aligned)
 	EXPECT_TRUE(pattern_holds(AT(ran[4].offset), bytes, 1));
 
 	ASSERT_EQ(0, RUN(FD, OP(UNPIN, .handle = ran[4].handle), OP(POP),
-			 OP(NEW, .type = BYTES, .number = bytes, .flags = TAGHEAP_OBJ_ZERO), OP(PIN)));
+			 OP(NEW, .type = BYTES, .number = bytes, .flags = TAGHEAP_OBJ_ZERO),
+			 OP(PIN)));
 	EXPECT_TRUE(all_bytes_are(AT(ran[3].offset), bytes, 0));
 
 	for (__u64 align = 16; align <= MiB(2); align *= 2) {
@@ -423,7 +429,8 @@ TEST_F(objects, a_reader_follows_and_pins_but_changes_nothing)
 
 	prepare(FD);
 	root = make(FD, NODE, 0);
-	must(RUN(FD, OP(NEW, .type = NODE), OP(WRITE, .address = (uintptr_t)"x", .bytes = 1), OP(PUT)));
+	must(RUN(FD, OP(NEW, .type = NODE), OP(WRITE, .address = (uintptr_t)"x", .bytes = 1),
+		 OP(PUT)));
 	reader = join(&self->heap, TAGHEAP_READ_ONLY);
 
 	ASSERT_EQ(0, RUN(reader.fd, OP(PUSH, .handle = root), OP(GET, .flags = TAGHEAP_OBJ_KEEP),

@@ -106,7 +106,7 @@ TEST_F(library, a_failure_says_why_and_leaves_the_stack_alone)
 		       "cannot run the operation at index 0: Bad address");
 	EXPECT_EQ(EOVERFLOW, errno_of(tagheap_run(HEAP, NULL, TAGHEAP_MAX_BATCH + 1), 0));
 
-	ASSERT_EQ(0, run_ops(HEAP, OP(ENTER, .number = TAGHEAP_THREAD_DEPTH - TAGHEAP_FRAME_PLACES)));
+	ASSERT_EQ(0, run_ops(HEAP, OP(ENTER, .number = TAGHEAP_THREAD_DEPTH - 2)));
 	EXPECT_EQ(EOVERFLOW, errno_of(tagheap_object_hold(HEAP, object), -1));
 	EXPECT_TRUE(error_says("the root stack is full"));
 }
@@ -142,8 +142,8 @@ TEST_F(library, spare_blocks_go_back_before_an_object_is_refused)
 	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
 		ASSERT_EQ(0, tagheap_free(HEAP, blocks[i]));
 	ASSERT_LT(KiB(256), figures(HEAP).used);
-	EXPECT_EQ(0, run_ops(HEAP, OP(NEW, .type = type), OP(NEW, .type = type,
-							    .number = MiB(16) - KiB(128)),
+	EXPECT_EQ(0, run_ops(HEAP, OP(NEW, .type = type),
+			     OP(NEW, .type = type, .number = MiB(16) - KiB(128)),
 			     OP(PUT), OP(POP)));
 	EXPECT_TRUE(stack_is_empty(HEAP));
 }

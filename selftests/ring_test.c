@@ -43,7 +43,8 @@ TEST(no_item_changes_and_none_leaks)
 
 	/* A process that found a changed item has exited by itself, which shows here. */
 	for (__u64 round = 0; round < soak_size(8, 500); round++) {
-		size_t victim = round < ARRAY_SIZE(roles) ? round : rng_below(&rng, ARRAY_SIZE(roles));
+		size_t victim = (round < ARRAY_SIZE(roles) ? round : rng_next(&rng)) %
+				ARRAY_SIZE(roles);
 		__u64 goal = objects_made(heap) + 1 + rng_below(&rng, 3);
 
 		EXPECT_TRUE(eventually(objects_made(heap) >= goal));

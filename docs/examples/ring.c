@@ -14,6 +14,7 @@
 #include <err.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -34,7 +35,7 @@ struct ring {
 static struct tagheap *heap;
 static uint64_t ring_object;
 
-static void check(int success)
+static void check(bool success)
 {
 	if (!success)
 		errx(1, "%s", tagheap_error());
@@ -55,9 +56,9 @@ static struct ring *find_ring(void)
 	struct ring *ring;
 
 	ring_object = tagheap_object_lookup(heap, "ring");
-	check(ring_object != 0);
+	check(ring_object);
 	ring = tagheap_object_pin(heap, ring_object, NULL);
-	check(ring != NULL);
+	check(ring);
 	return ring;
 }
 
@@ -69,9 +70,9 @@ static void publish(int type, uint32_t number)
 
 	check(!tagheap_frame_push(heap));
 	item = tagheap_object_new(heap, type, words, 0);
-	check(item != 0);
+	check(item);
 	data = tagheap_object_pin(heap, item, NULL);
-	check(data != NULL);
+	check(data);
 	for (uint32_t i = 0; i < words; i++)
 		data[i] = number;
 	check(!tagheap_object_unpin(heap, item));
@@ -160,7 +161,7 @@ int main(int argc, char **argv)
 		if (strcmp(argv[1], roles[i].name))
 			continue;
 		heap = tagheap_open(HEAP_NAME, roles[i].flags, 0);
-		check(heap != NULL);
+		check(heap);
 		roles[i].run();
 		tagheap_close(heap);
 		return 0;

@@ -185,7 +185,7 @@ int th_export_object(struct th_call *call, void *argument)
 	struct th_user *user = th_client_user(call->client);
 	struct th_managed *managed = th_managed(&user->heap);
 	struct tagheap_object_export *arg = argument;
-	struct th_export export = { .user = user, .release = release_export, .cookie = arg->handle };
+	struct th_export export = { user, .release = release_export, .cookie = arg->handle };
 	struct tagheap_export result = { .flags = arg->flags };
 	int err;
 

@@ -105,7 +105,8 @@ int th_managed_check(struct th_heap *heap, struct tagheap_check *result)
 	if (err)
 		return err;
 
-	while (!err && th_audit_step(&audit, &managed->objects, &budget, disturbed) == TH_CHECK_MORE) {
+	while (!err &&
+	       th_audit_step(&audit, &managed->objects, &budget, disturbed) == TH_CHECK_MORE) {
 		u64 epoch = heap->epoch;
 
 		err = th_heap_relax(heap);

@@ -187,7 +187,9 @@ int th_run(struct th_call *call, void *argument)
 
 		count = program.op - ops;
 		arg->out_done += count;
-		err = th_words_out(next, (u64 *)ops, (count + (err == -ECANCELED)) * OP_WORDS) ?: err;
+		/* A compare-and-set that fails has a result too. */
+		count += err == -ECANCELED;
+		err = th_words_out(next, (u64 *)ops, count * OP_WORDS) ?: err;
 		if (err || arg->out_done == arg->count)
 			break;
 		cond_resched();

@@ -35,7 +35,7 @@ static int pack_step(struct th_objects *objects)
 	if (th_object_at(objects, compactor->at++, &object) &&
 	    object.record->home == TH_IN_SLAB && !object.record->pins)
 		bytes = th_payload_pack(objects, object.record);
-	return bytes ? TH_COST_OBJECT + bytes * TH_COST_BYTE : 4 * TH_COST_SLOT;
+	return bytes ? 2 * TH_COST_OBJECT + bytes * TH_COST_BYTE : 4 * TH_COST_SLOT;
 }
 
 static int slide_step(struct th_objects *objects)

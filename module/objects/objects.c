@@ -83,9 +83,10 @@ int th_object_new(struct th_objects *objects, u32 type_id, u32 length, enum th_e
 		return lacking(lack, TH_LACK_RECORD, 0);
 	if (slots > TH_INLINE_SLOTS) {
 		vector = th_alloc(&objects->vectors.owner, slots * sizeof(u32), 0, TH_QUICK);
+		if (vector == -ENOBUFS)
+			return lacking(lack, TH_LACK_VECTOR_SLAB, 0);
 		if (vector < 0)
-			return lacking(lack, vector == -ENOBUFS ? TH_LACK_VECTOR_SLAB : TH_LACK_VECTOR,
-				    slots);
+			return lacking(lack, TH_LACK_VECTOR, slots);
 	}
 	err = th_payload_alloc(objects, &record, index, bytes, type->order, effort);
 	if (unlikely(err)) {

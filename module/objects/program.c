@@ -242,25 +242,30 @@ static __always_inline int execute(struct th_program *program, struct tagheap_ob
 	case TAGHEAP_OBJ_STORE:
 		return need_operands(stack, 1) ?: pop_to(objects, stack, local(stack, op->number));
 	case TAGHEAP_OBJ_GET:
-		return need_object(objects, stack, 0, &object) ?: op_get(objects, stack, object, op);
+		return need_object(objects, stack, 0, &object) ?:
+		       op_get(objects, stack, object, op);
 	case TAGHEAP_OBJ_PUT:
 		return need_object(objects, stack, 1, &object) ?:
 		       pop_to(objects, stack, field(objects, object, op->number));
 	case TAGHEAP_OBJ_CAS:
-		return need_object(objects, stack, 1, &object) ?: op_cas(objects, stack, object, op);
+		return need_object(objects, stack, 1, &object) ?:
+		       op_cas(objects, stack, object, op);
 	case TAGHEAP_OBJ_ENTER:
 		return th_stack_enter(stack, op->number);
 	case TAGHEAP_OBJ_LEAVE:
 		return th_stack_leave(objects, stack, op->flags, budget);
 	case TAGHEAP_OBJ_PIN:
-		return need_object(objects, stack, 0, &object) ?: op_pin(program, object, op, budget);
+		return need_object(objects, stack, 0, &object) ?:
+		       op_pin(program, object, op, budget);
 	case TAGHEAP_OBJ_UNPIN:
 		return th_pins_remove(objects, program->pins, op->handle);
 	case TAGHEAP_OBJ_READ:
 	case TAGHEAP_OBJ_WRITE:
-		return need_object(objects, stack, 0, &object) ?: op_copy(program, object, op, budget);
+		return need_object(objects, stack, 0, &object) ?:
+		       op_copy(program, object, op, budget);
 	case TAGHEAP_OBJ_INFO:
-		return need_object(objects, stack, 0, &object) ?: op_info(objects, object, op);
+		return need_object(objects, stack, 0, &object) ?:
+		       op_info(objects, object, op);
 	}
 	return -EOPNOTSUPP;
 }

@@ -8,7 +8,7 @@
 static_assert(sizeof(struct th_record) == 16, "a record has no padding");
 static_assert(LEAF_ROOM / sizeof(struct th_record) < TH_PLACES, "a leaf's counts fit a byte");
 static_assert(TH_GROUPS_PER_LEAF % LEAF_GROUPS == 0, "a leaf's groups are side by side");
-static_assert(TAGHEAP_MAX_TYPES < BIT(12), "a type's id fits a record");
+static_assert(!(TAGHEAP_MAX_TYPES >> 12), "a type's id fits a record");
 
 void th_records_init(struct th_records *records)
 {

@@ -25,9 +25,9 @@
 #endif
 
 #define TH_GROUP_SHIFT		6
-#define TH_GROUP		(1U << TH_GROUP_SHIFT)
+#define TH_GROUP		((u32)BIT(TH_GROUP_SHIFT))
 #define TH_PLACE_SHIFT		8
-#define TH_PLACES		(1U << TH_PLACE_SHIFT)
+#define TH_PLACES		((u32)BIT(TH_PLACE_SHIFT))
 #define TH_MAX_LEAVES		(TAGHEAP_MAX_RECORDS / TH_LEAF_SIZE)
 
 /* An object with more slots than this is wide: they are in a vector. */

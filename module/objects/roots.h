@@ -6,7 +6,7 @@
 #include "objects.h"
 
 /* A place with this bit is not a reference, but part of the link to the frame below. */
-#define TH_FRAME_LINK (1U << 31)
+#define TH_FRAME_LINK ((u32)BIT(31))
 
 /**
  * struct th_stack - a root stack

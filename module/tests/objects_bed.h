@@ -54,9 +54,12 @@ static inline void th_bed_destroy(struct th_bed *bed)
 static inline int th_bed_type(struct th_bed *bed, const struct tagheap_type *from)
 {
 	struct th_type *type = kzalloc(sizeof(*type), GFP_KERNEL);
-	int id = !type ? -ENOMEM : th_type_init(type, from) ?: th_type_register(&bed->objects, type);
+	int id;
 
-	if (type && !type->id)
+	if (!type)
+		return -ENOMEM;
+	id = th_type_init(type, from) ?: th_type_register(&bed->objects, type);
+	if (!type->id)
 		kfree(type);
 	return id;
 }

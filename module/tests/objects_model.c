@@ -211,7 +211,7 @@ static void transfer(struct model *model, struct th_program *program)
 	check(model, work->offset == op->offset +
 		     th_payload_offset(program->objects, work->object.record) &&
 		     (op->code == TAGHEAP_OBJ_NEW || work->bytes == op->bytes),
-	      "a transfer is not the one asked for");
+	      "other bytes were copied than asked for");
 	th_program_transferred(program, true);
 }
 
@@ -244,8 +244,9 @@ static int run(struct model *model, struct client *client, struct tagheap_object
 static bool expect(struct model *model, struct client *client, struct tagheap_object_op *op,
 		   int expected)
 {
-	return check(model, run(model, client, op) == expected, "an operation had another result") &&
-	       !expected;
+	int err = run(model, client, op);
+
+	return check(model, err == expected, "an operation had another result") && !err;
 }
 
 static struct node **operand(struct client *client, u32 above)
@@ -425,7 +426,7 @@ static void act_pin(struct model *model, struct client *client, struct tagheap_o
 		node->pinned_at = op->offset;
 	node->pins[who]++;
 	check(model, op->handle == node->handle && op->offset == node->pinned_at &&
-		     op->bytes == node->bytes, "a pin described another payload");
+	      op->bytes == node->bytes, "a pin described another payload");
 }
 
 static void act_unpin(struct model *model, struct client *client, struct tagheap_object_op *op)
@@ -452,7 +453,7 @@ static void act_inspect(struct model *model, struct client *client, struct taghe
 	}
 	if (expect(model, client, op, err) && op->code == TAGHEAP_OBJ_INFO)
 		check(model, op->handle == node->handle && op->type == node->type &&
-			     op->number == node->slots && op->bytes == node->bytes,
+		      op->number == node->slots && op->bytes == node->bytes,
 		      "an object was described wrongly");
 }
 
@@ -507,7 +508,7 @@ static void change_plain_block(struct model *model, int which)
 
 	if (*block != U64_MAX) {
 		check(model, pattern(model, *block, PLAIN_BYTES, which, false) &&
-			     !th_free(&model->plain_owner, *block), "a plain block was changed");
+		      !th_free(&model->plain_owner, *block), "a plain block was changed");
 		*block = U64_MAX;
 		return;
 	}
@@ -612,7 +613,7 @@ static void wind_down(struct model *model)
 		change_global(model, i, NULL);
 	settle(model);
 	check(model, !objects->live.objects && !objects->owner->held && !objects->pinned &&
-		     !objects->vectors.store.filled, "the heap did not end empty");
+	      !objects->vectors.store.filled, "the heap did not end empty");
 	fail(model, th_bed_check(&model->bed));
 }
 

@@ -231,7 +231,8 @@ static void race(const char *family, __u32 burst)
 		const char *name = bench_name("%s/%zu", family, sizes[i]);
 
 		if (bench_picked(name))
-			bench_report(name, "memfd", fmin(measure(channels[0]), measure(channels[1])),
+			bench_report(name, "memfd",
+				     fmin(measure(channels[0]), measure(channels[1])),
 				     fmin(measure(channels[2]), measure(channels[3])));
 	}
 }

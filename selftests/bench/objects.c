@@ -95,7 +95,8 @@ static void pauses(void)
 				continue;
 			heap = got(tagheap_open(NULL, 0, 0));
 			works[i].run(heap, count);
-			bench_report(name, "limit", object_figures(heap).longest_pause, PAUSE_LIMIT);
+			bench_report(name, "limit", object_figures(heap).longest_pause,
+				     PAUSE_LIMIT);
 			tagheap_close(heap);
 		}
 	}

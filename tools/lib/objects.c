@@ -66,7 +66,11 @@ static int run_on_two(struct tagheap *heap, uint64_t object, uint64_t value,
 
 static int run_on(struct tagheap *heap, uint64_t object, struct tagheap_object_op *op)
 {
-	struct tagheap_object_op ops[] = { TAGHEAP_OBJ(PUSH, .handle = object), *op, TAGHEAP_OBJ(POP) };
+	struct tagheap_object_op ops[] = {
+		TAGHEAP_OBJ(PUSH, .handle = object),
+		*op,
+		TAGHEAP_OBJ(POP),
+	};
 	int result = RUN(heap, ops);
 
 	*op = ops[1];

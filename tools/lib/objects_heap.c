@@ -6,7 +6,8 @@ int tagheap_type_register(struct tagheap *heap, const char *name, uint64_t bytes
 			  uint32_t slots, unsigned int flags)
 {
 	struct tagheap_type type = {
-		.size = sizeof(type), .bytes = bytes, .align = align, .slots = slots, .flags = flags,
+		.size = sizeof(type), .bytes = bytes, .align = align, .slots = slots,
+		.flags = flags,
 	};
 	int err;
 
@@ -14,7 +15,8 @@ int tagheap_type_register(struct tagheap *heap, const char *name, uint64_t bytes
 		return -1;
 	err = thl_ioctl(heap, TAGHEAP_TYPE_REGISTER, &type);
 	if (err == EEXIST)
-		return thl_fail(err, "cannot register type '%s': a different type has that name", name);
+		return thl_fail(err, "cannot register type '%s': a different type has that name",
+				name);
 	return err ? thl_fail_ioctl(heap, err, "register type '%s'", name) : (int)type.id;
 }
 
@@ -44,7 +46,7 @@ int tagheap_object_export(struct tagheap *heap, uint64_t object, unsigned int fl
 	int err = thl_ioctl(heap, TAGHEAP_OBJECT_EXPORT, &request);
 
 	if (err == EINVAL)
-		return thl_fail(err, "cannot export an object that is not page-aligned and a page long");
+		return thl_fail(err, "cannot export an object that has no whole, aligned page");
 	return err ? thl_fail_object(heap, err, "export", object) : request.out_fd;
 }
 

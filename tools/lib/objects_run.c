@@ -12,7 +12,7 @@ static const struct wording {
 	[0]			= { "run an operation" },
 	[TAGHEAP_OBJ_NEW]	= { "make an object", .enoent = "there is no such type",
 				    .einval = "only an array has a length",
-				    .eoverflow = "the root stack is full, or there are too many slots" },
+				    .eoverflow = "a full root stack, or too many slots" },
 	[TAGHEAP_OBJ_PUSH]	= { "use a handle" },
 	[TAGHEAP_OBJ_POP]	= { "pop an operand" },
 	[TAGHEAP_OBJ_DUP]	= { "duplicate an operand" },
