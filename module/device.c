@@ -99,7 +99,7 @@ static long device_ioctl(struct file *file, unsigned int ioctl, unsigned long ad
 			return err;
 	}
 	words = command->size / sizeof(u64);
-	if (th_words_in(argument, user, words, command->direction == TH_IN_OUT))
+	if (th_words_in(argument, user, words, 1, command->direction == TH_IN_OUT))
 		return -EFAULT;
 
 	access = th_client_access(call.client);
@@ -107,7 +107,7 @@ static long device_ioctl(struct file *file, unsigned int ioctl, unsigned long ad
 		return access == TH_UNJOINED ? -ENOTCONN : -EROFS;
 
 	err = command->run(&call, argument);
-	if (command->direction == TH_IN_OUT && th_words_out(user, argument, words))
+	if (command->direction == TH_IN_OUT && th_words_out(user, argument, words, 1))
 		err = -EFAULT;
 	if (unlikely(call.file))
 		finish_giving(&call, err);

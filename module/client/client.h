@@ -28,7 +28,9 @@ enum th_access {
  * @caches: its struct th_cache by id; looked up and erased under the heap's lock
  * @cache_count: how many; under the heap's lock
  * @stacks: its struct th_stack by id; looked up and erased under the heap's lock
- * @pins: its pins on objects; under the heap's lock
+ * @pins: its pins on objects; under the heap's lock, like the next two
+ * @last_stack: the one that was looked up last, or NULL
+ * @last_stack_id: its id
  * @holder: what it has in @heap
  */
 struct th_client {
@@ -39,6 +41,8 @@ struct th_client {
 	u32 cache_count;
 	struct xarray stacks;
 	struct th_pins pins;
+	struct th_stack *last_stack;
+	u32 last_stack_id;
 	struct th_holder holder;
 };
 

@@ -10,17 +10,22 @@
 
 /*
  * With @probe, fail unless they can also be written, so that a call whose results
- * would be lost changes nothing. @words is at least 1, and at most a page.
+ * would be lost changes nothing. @words is at least 1, and at most a page. It is a
+ * multiple of @step, a constant: so many are copied in one round of the loop.
  */
-static __always_inline int th_words_in(u64 *to, u64 __user *from, size_t words, bool probe)
+static __always_inline int th_words_in(u64 *to, u64 __user *from, size_t words, size_t step,
+				       bool probe)
 {
 	size_t i = 0;
 
 	if (!user_access_begin(from, words * sizeof(u64)))
 		return -EFAULT;
 	do {
-		unsafe_get_user(to[i], &from[i], fault);
-	} while (++i < words);
+#pragma GCC unroll 4
+		for (size_t j = 0; j < step; j++)
+			unsafe_get_user(to[i + j], &from[i + j], fault);
+		i += step;
+	} while (i < words);
 	if (probe) {
 		unsafe_put_user(to[0], &from[0], fault);
 		unsafe_put_user(to[words - 1], &from[words - 1], fault);
@@ -32,12 +37,15 @@ fault:
 	return -EFAULT;
 }
 
-static __always_inline int th_words_out(u64 __user *to, const u64 *from, size_t words)
+static __always_inline int th_words_out(u64 __user *to, const u64 *from, size_t words, size_t step)
 {
 	if (!user_write_access_begin(to, words * sizeof(u64)))
 		return -EFAULT;
-	for (size_t i = 0; i < words; i++)
-		unsafe_put_user(from[i], &to[i], fault);
+	for (size_t i = 0; i < words; i += step) {
+#pragma GCC unroll 4
+		for (size_t j = 0; j < step; j++)
+			unsafe_put_user(from[i + j], &to[i + j], fault);
+	}
 	user_write_access_end();
 	return 0;
 fault:

@@ -7,10 +7,15 @@
 /* Have a stack to oneself, with the heap locked. Returns it or an ERR_PTR(). */
 struct th_stack *th_stack_claim(struct th_client *client, u32 id)
 {
-	struct th_stack *stack = xa_load(&client->stacks, id);
+	struct th_stack *stack;
 
 	th_heap_assert_locked(client->heap);
 
+	if (unlikely(!client->last_stack || client->last_stack_id != id)) {
+		client->last_stack = xa_load(&client->stacks, id);
+		client->last_stack_id = id;
+	}
+	stack = client->last_stack;
 	if (unlikely(!stack))
 		return ERR_PTR(-ENOENT);
 	/* Pairs with th_stack_unclaim(). */
@@ -25,6 +30,13 @@ void th_stack_unclaim(struct th_stack *stack)
 {
 	/* Pairs with th_stack_claim(). */
 	smp_store_release(&stack->claimed, false);
+}
+
+static void forget_stack(struct th_client *client, u32 id)
+{
+	th_heap_assert_locked(client->heap);
+	xa_erase(&client->stacks, id);
+	client->last_stack = NULL;
 }
 
 int th_stack_create(struct th_call *call, void *argument)
@@ -57,7 +69,7 @@ int th_stack_create(struct th_call *call, void *argument)
 	th_heap_lock(client->heap);
 	err = th_stack_add(&managed->objects, stack);
 	if (err)
-		xa_erase(&client->stacks, arg->out_stack);
+		forget_stack(client, arg->out_stack);
 	th_stack_unclaim(stack);
 	th_heap_unlock(client->heap);
 	if (err)
@@ -73,7 +85,7 @@ static void destroy_stack(struct th_client *client, struct th_stack *stack, u32 
 
 	while (!th_stack_remove(&managed->objects, stack, &slice.budget))
 		th_slice_yield(managed, &slice);
-	xa_erase(&client->stacks, id);
+	forget_stack(client, id);
 	th_slice_yield(managed, &slice);
 	th_managed_reap(managed);
 	th_heap_unlock(client->heap);

@@ -175,7 +175,7 @@ int th_run(struct th_call *call, void *argument)
 		u32 in_page = (PAGE_SIZE - offset_in_page(next)) / sizeof(*ops);
 		u32 count = min(arg->count - arg->out_done, clamp_t(u32, in_page, 1, CHUNK_OPS));
 
-		err = count ? th_words_in((u64 *)ops, next, count * OP_WORDS, true) : 0;
+		err = count ? th_words_in((u64 *)ops, next, count * OP_WORDS, OP_WORDS, true) : 0;
 		err = err ?: th_heap_lock_killable(client->heap);
 		if (err)
 			break;
@@ -189,7 +189,7 @@ int th_run(struct th_call *call, void *argument)
 		arg->out_done += count;
 		/* A compare-and-set that fails has a result too. */
 		count += err == -ECANCELED;
-		err = th_words_out(next, (u64 *)ops, count * OP_WORDS) ?: err;
+		err = th_words_out(next, (u64 *)ops, count * OP_WORDS, OP_WORDS) ?: err;
 		if (err || arg->out_done == arg->count)
 			break;
 		cond_resched();

@@ -164,11 +164,11 @@ void th_object_unpin(struct th_objects *objects, struct th_object object)
 	th_drop(objects, object.index);
 }
 
-/* The doomed objects are a stack, linked through their records, so nothing recurses. */
-static void push_doomed(struct th_objects *objects, struct th_object object)
+static void release(struct th_objects *objects, struct th_object object)
 {
-	object.record->next = objects->doomed;
-	objects->doomed = object.index;
+	if (th_object_wide(object))
+		th_free(&objects->vectors.owner, th_bytes(object.record->words[0]));
+	th_record_release(&objects->records, object);
 }
 
 /* Take away the payload and the handle of an object that no root leads to. */
@@ -188,16 +188,16 @@ void th_doom(struct th_objects *objects, struct th_object object)
 	objects->slots -= th_object_slots(objects, object);
 
 	th_payload_free(objects, object);
+	if (!object.leaf->slots && !object.record->count) {
+		release(objects, object);
+		return;
+	}
+
+	/* The doomed objects are a stack, linked through their records, so nothing recurses. */
 	object.record->life = TH_DOOMED;
 	object.record->emptied = 0;
-	push_doomed(objects, object);
-}
-
-static void release(struct th_objects *objects, struct th_object object)
-{
-	if (th_object_wide(object))
-		th_free(&objects->vectors.owner, th_bytes(object.record->words[0]));
-	th_record_release(&objects->records, object);
+	object.record->next = objects->doomed;
+	objects->doomed = object.index;
 }
 
 /* Its count has come to 0. */
