@@ -25,13 +25,6 @@ struct th_stack *th_stack_claim(struct th_client *client, u32 id)
 	return stack;
 }
 
-/* This needs no lock. */
-void th_stack_unclaim(struct th_stack *stack)
-{
-	/* Pairs with th_stack_claim(). */
-	smp_store_release(&stack->claimed, false);
-}
-
 static void forget_stack(struct th_client *client, u32 id)
 {
 	th_heap_assert_locked(client->heap);

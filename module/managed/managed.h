@@ -73,6 +73,13 @@ static inline struct th_heap *th_managed_heap(const struct th_managed *managed)
 	return &managed->user->heap;
 }
 
+/* Undo th_stack_claim(). This needs no lock. */
+static inline void th_stack_unclaim(struct th_stack *stack)
+{
+	/* Pairs with th_stack_claim(). */
+	smp_store_release(&stack->claimed, false);
+}
+
 /* managed.c */
 struct th_managed *th_managed_prepare(struct th_user *user);
 void th_managed_destroy(struct th_managed *managed);
@@ -96,7 +103,6 @@ int th_managed_shrink(struct th_managed *managed);
 int th_stack_create(struct th_call *call, void *argument);
 int th_stack_destroy(struct th_call *call, void *argument);
 struct th_stack *th_stack_claim(struct th_client *client, u32 id);
-void th_stack_unclaim(struct th_stack *stack);
 void th_roots_release(struct th_client *client);
 int th_global_add(struct th_user *user, u64 handle);
 void th_global_remove(struct th_user *user, u64 handle);

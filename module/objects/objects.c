@@ -161,7 +161,7 @@ void th_object_unpin(struct th_objects *objects, struct th_object object)
 		if (record->home == TH_IN_SLAB)
 			th_payload_slab(objects, record)->pins--;
 	}
-	th_drop(objects, object.index);
+	th_object_drop(objects, object);
 }
 
 static void release(struct th_objects *objects, struct th_object object)

@@ -292,28 +292,35 @@ static __always_inline void th_store(struct th_objects *objects, u32 *where, u32
 		th_shade(objects, index);
 }
 
-/* Make a new reference, or null, in a slot or a place that held none. */
-static __always_inline void th_store_new(struct th_objects *objects, u32 *where, u32 index)
+/* Make a new reference, or null, in a place that held none. Returns its handle. */
+static __always_inline u64 th_store_new(struct th_objects *objects, u32 *where, u32 index)
 {
-	if (index)
-		th_object(&objects->records, index).record->count++;
+	struct th_object object;
+
 	th_store(objects, where, index);
+	if (!index)
+		return 0;
+	object = th_object(&objects->records, index);
+	object.record->count++;
+	return th_object_handle(object);
 }
 
 void th_unreferenced(struct th_objects *objects, struct th_object object);
 
-/* Give up a reference, or null. That may doom its object, which th_reap() finishes. */
-static __always_inline void th_drop(struct th_objects *objects, u32 index)
+/* Give up a reference. That may doom the object, which th_reap() finishes. */
+static __always_inline void th_object_drop(struct th_objects *objects, struct th_object object)
 {
-	struct th_object object;
-
-	if (!index)
-		return;
-	object = th_object(&objects->records, index);
 	if (--object.record->count)
 		objects->collector.suspect = true;
 	else
 		th_unreferenced(objects, object);
+}
+
+/* The same for what a slot or a place held. */
+static __always_inline void th_drop(struct th_objects *objects, u32 index)
+{
+	if (index)
+		th_object_drop(objects, th_object(&objects->records, index));
 }
 
 /* objects.c */

@@ -117,8 +117,7 @@ static int op_load(struct th_objects *objects, struct th_stack *stack, struct ta
 
 	if (!from)
 		return -ERANGE;
-	th_store_new(objects, &stack->places[stack->top++], *from);
-	op->handle = th_handle(objects, *from);
+	op->handle = th_store_new(objects, &stack->places[stack->top++], *from);
 	return 0;
 }
 
@@ -146,10 +145,9 @@ static int op_get(struct th_objects *objects, struct th_stack *stack, struct th_
 	if (keep && need_room(stack))
 		return -EOVERFLOW;
 	stack->top += keep;
-	th_store_new(objects, operand(stack, 0), *from);
-	op->handle = th_handle(objects, *from);
+	op->handle = th_store_new(objects, operand(stack, 0), *from);
 	if (!keep)
-		th_drop(objects, object.index);
+		th_object_drop(objects, object);
 	return 0;
 }
 

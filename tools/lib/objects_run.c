@@ -114,7 +114,8 @@ static noinline uint32_t create_stack(struct thl_thread *thread)
 }
 
 /* Returns 0, an operation's errno, or -1 with the error set. Sets @done either way. */
-static int run(struct tagheap *heap, struct tagheap_object_op *ops, size_t count, size_t *done)
+static __always_inline int run(struct tagheap *heap, struct tagheap_object_op *ops, size_t count,
+			       size_t *done)
 {
 	struct thl_thread *thread = thl_thread(heap);
 	uint32_t stack = thread ? stack_of(thread) ?: create_stack(thread) : 0;
@@ -165,14 +166,14 @@ size_t tagheap_run(struct tagheap *heap, struct tagheap_object_op *ops, size_t c
  */
 int thl_run_whole(struct tagheap *heap, struct tagheap_object_op *ops, size_t count)
 {
-	size_t done, popped;
+	size_t done;
 	int err = run(heap, ops, count, &done);
 
 	if (likely(!err) || err < 0)
 		return err;
 	done = min(done, count - 1);
 	for (size_t i = 0; i < done; i++)
-		run(heap, &TAGHEAP_OBJ(POP), 1, &popped);
+		tagheap_run(heap, &TAGHEAP_OBJ(POP), 1);
 	fail_op(heap, err, &ops[done], -1);
 	return -1;
 }
