@@ -6,6 +6,7 @@
 #define BLOCK		KiB(16)
 
 HEAP_FIXTURE(growing, .limit = MiB(64));
+HEAP_FIXTURE(roomy, .minimum = MiB(33));
 HEAP_FIXTURE(fixed, .minimum = FIXED_BYTES, .limit = FIXED_BYTES);
 
 /* Five blocks in a row, each with its number as its pattern. The middle one is resized. */
@@ -125,6 +126,35 @@ TEST_F(growing, long_move_keeps_contents)
 	moved = must(dev_resize(FD, block, MiB(9), 0));
 	EXPECT_NE(block, moved);
 	EXPECT_TRUE(pattern_holds(AT(moved), MiB(5) + 16, 1));
+}
+
+/* Try to free a block while a child moves it. Tells whether that came in time. */
+static bool move_is_met(struct client *heap)
+{
+	__s64 block = must(dev_alloc(heap->fd, MiB(16), 0, 0));
+	__s64 neighbour = must(dev_alloc(heap->fd, KiB(4), 0, 0)), moved = neighbour + KiB(4);
+	int old_freed, new_freed;
+	pid_t child;
+
+	heap->base[block] = 1;
+	heap->base[moved] = 0;
+	child = must(fork());
+	if (!child)
+		_exit(dev_resize(heap->fd, block, MiB(16) + 16, 0) != moved);
+
+	must(eventually(__atomic_load_n(heap->base + moved, __ATOMIC_RELAXED)) ? 0 : -ETIMEDOUT);
+	new_freed = dev_free(heap->fd, moved);
+	old_freed = dev_free(heap->fd, block);
+	must(old_freed && !wait_child(child) ? 0 : -EUCLEAN);
+	if (new_freed)
+		must(dev_free(heap->fd, moved));
+	must(dev_free(heap->fd, neighbour));
+	return old_freed == -EBUSY && new_freed == -EBUSY;
+}
+
+TEST_F(roomy, block_cannot_be_freed_while_it_moves)
+{
+	EXPECT_TRUE(eventually(move_is_met(&self->heap)));
 }
 
 /* A copy would need room for the block twice over. */
