@@ -90,6 +90,55 @@ static void test_the_model_misses_the_write_barrier(struct kunit *test)
 	KUNIT_EXPECT_STREQ(test, fault ?: "", TH_FAULT_LOST);
 }
 
+/* Begin to mark, and do no more than that. */
+static void raise_barrier(struct th_bed *bed)
+{
+	struct th_collector *collector = &bed->objects.collector;
+
+	th_bed_collect(bed);
+	for (int budget = 1; !collector->barrier; budget = 1)
+		th_collect(&bed->objects, collector->cycles + 1, &budget);
+}
+
+static bool is_marked(const struct th_bed *bed, struct th_object object)
+{
+	return th_group(&bed->objects.records, object.index)->marked & th_index_bit(object.index);
+}
+
+#define EXPECT_SHADES(test, object, call) do {				\
+	struct th_bed *bed_ = &((struct fixture *)(test)->priv)->bed;	\
+	struct th_object object_ = (object);				\
+									\
+	raise_barrier(bed_);						\
+	KUNIT_ASSERT_FALSE(test, is_marked(bed_, object_));		\
+	KUNIT_ASSERT_EQ(test, call, 0);					\
+	KUNIT_EXPECT_TRUE(test, is_marked(bed_, object_));		\
+} while (0)
+
+/* Some of these matter only if the marker stops at one place, which the model seldom hits. */
+static void test_every_store_passes_the_barrier(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	struct th_objects *objects = &fixture->bed.objects;
+	struct th_object a = make(test, NODE, 0), b = make(test, NODE, 0);
+	u64 handle = th_object_handle(b);
+	int budget = TH_SLICE;
+
+	EXPECT_SHADES(test, a, RUN(fixture, OP(SWAP)));
+	EXPECT_SHADES(test, a, RUN(fixture, OP(SWAP)));
+	EXPECT_SHADES(test, b, RUN(fixture, OP(DUP)));
+	EXPECT_SHADES(test, b, (th_stack_forget(objects, fixture->stack, b.index), 0));
+	EXPECT_SHADES(test, b, RUN(fixture, OP(PUT)));
+	EXPECT_SHADES(test, b, RUN(fixture, OP(GET, .flags = TAGHEAP_OBJ_KEEP)));
+	EXPECT_SHADES(test, b, RUN(fixture, OP(CAS, .number = 1)));
+	EXPECT_SHADES(test, b, RUN(fixture, OP(ENTER, .number = 1), OP(PUSH, .handle = handle)));
+	EXPECT_SHADES(test, b, RUN(fixture, OP(STORE)));
+	EXPECT_SHADES(test, b, RUN(fixture, OP(LOAD)));
+	EXPECT_SHADES(test, b, RUN(fixture, OP(LEAVE, .flags = TAGHEAP_OBJ_KEEP)));
+	EXPECT_SHADES(test, b, th_object_pin(objects, b, &budget));
+	KUNIT_EXPECT_TRUE(test, is_marked(&fixture->bed, make(test, NODE, 0)));
+}
+
 static void test_a_handle_stays_stale_when_its_leaf_returns(struct kunit *test)
 {
 	struct fixture *fixture = test->priv;
@@ -231,6 +280,7 @@ static void test_the_checker_names_each_fault(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(test_programs_match_the_model),
 	KUNIT_CASE(test_the_model_misses_the_write_barrier),
+	KUNIT_CASE(test_every_store_passes_the_barrier),
 	KUNIT_CASE(test_a_handle_stays_stale_when_its_leaf_returns),
 	KUNIT_CASE(test_generations_never_wrap),
 	KUNIT_CASE(test_a_pin_finishes_a_move),
