@@ -13,8 +13,8 @@
 #include "trace.h"
 
 #define SIDES		4
-#define SMP_OPS		4000000
-#define SMP_ROUNDS	8
+#define SMP_OPS		1000000
+#define SMP_ROUNDS	20
 
 static size_t room_for(const struct trace *trace)
 {
