@@ -240,6 +240,44 @@ static void a_cache_keeps_alignment_and_boundary(struct kunit *test)
 	}
 }
 
+static void short_of_space_a_bounded_cache_takes_one_object(struct kunit *test)
+{
+	struct th_cache *cache = kunit_kzalloc(test, sizeof(*cache), GFP_KERNEL);
+	struct core_bed *bed = core_bed(test, 1024);
+
+	KUNIT_ASSERT_NOT_NULL(test, cache);
+	KUNIT_ASSERT_EQ(test, th_cache_init(cache, &bed->owner, 96, 0, 4096), 0);
+	core_bed_take(test, 200, 0);
+	KUNIT_EXPECT_EQ(test, th_alloc_from(&cache->bin, TH_THOROUGH), th_bytes(200));
+	EXPECT_LAYOUT(test, "200 s6(50) -768");
+}
+
+static void a_short_block_cannot_outgrow_the_quota(struct kunit *test)
+{
+	struct core_bed *bed = core_bed(test, 1024);
+	struct th_move move;
+
+	bed->owner.quota = 10;
+	core_bed_take(test, 5, 0);
+	KUNIT_EXPECT_EQ(test, th_resize(&bed->owner, 0, th_bytes(11), TH_QUICK, &move), -EDQUOT);
+	KUNIT_EXPECT_EQ(test, th_resize(&bed->owner, 0, th_bytes(10), TH_QUICK, &move), 0);
+	EXPECT_LAYOUT(test, "10(54) -960");
+}
+
+static void release_finds_a_block_that_slid_down(struct kunit *test)
+{
+	struct core_bed *bed = core_bed(test, 256);
+	struct th_move move;
+
+	alloc(test, &bed->other, th_bytes(128));
+	core_bed_take(test, 128, 0);
+	KUNIT_ASSERT_EQ(test, th_free(&bed->other, 0), 0);
+	KUNIT_ASSERT_EQ(test, th_resize(&bed->owner, 2048, 3000, TH_QUICK, &move), 0);
+	th_resize_finish(&bed->owner, &move);
+	KUNIT_EXPECT_TRUE(test, th_owner_release(&bed->owner, TH_STEPS));
+	EXPECT_LAYOUT(test, "-256");
+}
+
 static void release_frees_one_owner_in_steps(struct kunit *test)
 {
 	struct core_bed *bed = core_bed(test, 1024);
@@ -299,6 +337,9 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(many_objects_at_once),
 	KUNIT_CASE(a_cache_checks_its_settings),
 	KUNIT_CASE(a_cache_keeps_alignment_and_boundary),
+	KUNIT_CASE(short_of_space_a_bounded_cache_takes_one_object),
+	KUNIT_CASE(a_short_block_cannot_outgrow_the_quota),
+	KUNIT_CASE(release_finds_a_block_that_slid_down),
 	KUNIT_CASE(release_frees_one_owner_in_steps),
 	KUNIT_CASE(statistics_add_up),
 	{}
