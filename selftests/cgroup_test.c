@@ -23,7 +23,7 @@ FIXTURE_TEARDOWN(cgroup)
 {
 	EXPECT_TRUE(heap_is_sound(FD));
 	client_close(&self->heap);
-	EXPECT_TRUE(eventually(cgroup_usage("creator") < MiB(2)));
+	EXPECT_TRUE(eventually(cgroup_usage("creator") < CGROUP_SLACK));
 	EXPECT_EQ(0, cgroup_oom_kills("creator"));
 	cgroup_remove("creator");
 }
@@ -34,11 +34,11 @@ TEST_F(cgroup, creator_pays_once_whoever_grows_the_heap)
 
 	EXPECT_LE(MiB(8), cgroup_usage("creator"));
 	memset(AT(block), 1, MiB(8));
-	EXPECT_GT(dev_stats(FD).capacity + MiB(2), cgroup_usage("creator"));
+	EXPECT_GT(dev_stats(FD).capacity + CGROUP_SLACK, cgroup_usage("creator"));
 
 	must(dev_free(FD, block));
 	must(dev_trim(FD));
-	EXPECT_GT(MiB(2), cgroup_usage("creator"));
+	EXPECT_GT(CGROUP_SLACK, cgroup_usage("creator"));
 }
 
 TEST_F(cgroup, limit_refuses_growth_and_kills_nobody)
@@ -46,7 +46,7 @@ TEST_F(cgroup, limit_refuses_growth_and_kills_nobody)
 	EXPECT_EQ(-ENOMEM, dev_alloc(FD, MiB(24), 0, 0));
 	EXPECT_EQ(TAGHEAP_CAUSE_CGROUP, dev_stats(FD).last_cause);
 	EXPECT_EQ(0, dev_stats(FD).capacity);
-	EXPECT_GT(MiB(2), cgroup_usage("creator"));
+	EXPECT_GT(CGROUP_SLACK, cgroup_usage("creator"));
 
 	while (dev_alloc(FD, KiB(256), 0, 0) >= 0)
 		;

@@ -132,7 +132,7 @@ TEST(killed_creator_leaves_a_whole_heap_or_none)
 	kill_creator(-1);
 
 	EXPECT_TRUE(eventually(heap_count() == heaps));
-	EXPECT_TRUE(eventually(cgroup_usage("creator") < MiB(2)));
+	EXPECT_TRUE(eventually(cgroup_usage("creator") < CGROUP_SLACK));
 	cgroup_remove("creator");
 }
 

@@ -102,7 +102,7 @@ FIXTURE_TEARDOWN(greedy)
 	while (tagheap_list(&entry) > 0)
 		if (entry.out_uid == GREEDY)
 			tagheap_unlink_id(entry.out_id);
-	EXPECT_TRUE(eventually(cgroup_usage("greedy") < MiB(2)));
+	EXPECT_TRUE(eventually(cgroup_usage("greedy") < CGROUP_SLACK));
 	cgroup_remove("greedy");
 }
 

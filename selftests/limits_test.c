@@ -169,7 +169,7 @@ static bool growth_stops(void)
 	kill_when(cgroup_usage("killed") > MiB(4), dev_alloc(heap.fd, LONG, 0, 0));
 	stopped = !dev_stats(heap.fd).capacity && heap_is_sound(heap.fd);
 	client_close(&heap);
-	return eventually(cgroup_usage("killed") < MiB(2)) && stopped;
+	return eventually(cgroup_usage("killed") < CGROUP_SLACK) && stopped;
 }
 
 TEST(growth_can_be_killed)

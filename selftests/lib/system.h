@@ -7,6 +7,7 @@
 #include <linux/types.h>
 #include <stdbool.h>
 #include <sys/types.h>
+#include <unistd.h>
 #include <time.h>
 
 #define NS_PER_SECOND 1000000000ULL
@@ -64,6 +65,8 @@ void cgroup_enter(const char *name);
 __u64 cgroup_usage(const char *name);
 __u64 cgroup_oom_kills(const char *name);
 void cgroup_remove(const char *name);
+/* What a usage may be off by: each processor charges 64 pages ahead. */
+#define CGROUP_SLACK (512ULL * getpagesize())
 
 /* Pass a descriptor over a Unix socket. */
 void send_fd(int socket, int fd);
