@@ -12,7 +12,7 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -Wno-missing-f
 DEFINES := -D_GNU_SOURCE -DTAGHEAP_VERSION='"$(VERSION)"'
 
 TOOL_PACKAGES := json-c ncursesw zlib
-TOOL_CFLAGS := $(shell $(PKG_CONFIG) --silence-errors --cflags-only-I $(TOOL_PACKAGES))
+TOOL_CFLAGS := $(shell $(PKG_CONFIG) --cflags-only-I $(TOOL_PACKAGES) 2>/dev/null)
 TOOL_LIBS = $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lm
 
 COMMON_FLAGS = -pthread -MMD -MP $(DEFINES) $(WARNINGS) $(INCLUDES) $(TOOL_CFLAGS) $(CPPFLAGS)
