@@ -277,7 +277,8 @@ static void exhaust(void)
 	require(tagheap_error_cause() == TAGHEAP_CAUSE_CGROUP);
 	require(run_ops(heap, OP(NEW, .type = list, .number = MiB(64))) == ENOMEM);
 	require(tagheap_error_cause() == TAGHEAP_CAUSE_CGROUP);
-	require(object_figures(heap).tables < KiB(256));
+	/* Of what that attempt took, only the tables' directories stay. */
+	require(object_figures(heap).tables < soak_size(KiB(256), MiB(1)));
 
 	make_chain(heap, node, SIZE_MAX, &tail);
 	require(errno == ENOMEM);
