@@ -107,21 +107,24 @@ int th_heap_relieve(struct th_heap *heap, struct th_need *need, int err)
 int th_heap_refuse(struct th_heap *heap, struct th_need *need, int err)
 {
 	struct th_refusal *refusal;
+	u64 largest;
 
 	th_heap_assert_locked(heap);
 
 	if (err == -EINTR)
 		return err;
-	if (need->cause == TAGHEAP_CAUSE_LIMIT && !need->tables && th_need_align(need) <= heap->span &&
+	if (need->cause == TAGHEAP_CAUSE_LIMIT && !need->tables &&
+	    th_need_align(need) <= heap->span &&
 	    th_heap_free(heap) + th_heap_room(heap) >= need->bytes)
 		need->cause = TAGHEAP_CAUSE_FRAGMENTATION;
 
+	largest = th_bytes(th_search_largest(&heap->pool.blocks));
 	refusal = &heap->refused[heap->refusals++ % TH_REFUSALS];
 	*refusal = (struct th_refusal){
 		.time = ktime_get_ns(),
 		.bytes = th_heap_scale(heap, need->bytes),
 		.align = max_t(u64, th_heap_scale(heap, th_need_align(need)), heap->unit),
-		.largest_free = th_heap_scale(heap, th_bytes(th_search_largest(&heap->pool.blocks))),
+		.largest_free = th_heap_scale(heap, largest),
 		.free = th_heap_scale(heap, th_heap_free(heap)),
 		.cause = need->cause,
 	};
