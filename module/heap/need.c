@@ -19,6 +19,25 @@ static int stock(struct th_heap *heap, struct th_need *need)
 	return err ? th_grow_starved(heap, need) : 0;
 }
 
+/*
+ * Whoever holds grow_lock may be in reclaim, and waiting for the very I/O that a
+ * driver allocates for. So a driver that may start no I/O waits only for a while.
+ */
+static int take_grow_lock(struct th_heap *heap, struct th_need *need)
+{
+	unsigned long deadline = jiffies + HZ / 10;
+
+	if (!th_heap_is_kernel(heap) || (current_gfp_context(need->gfp) & GFP_KERNEL) == GFP_KERNEL)
+		return mutex_lock_killable(&heap->grow_lock) ? -EINTR : 0;
+
+	while (!mutex_trylock(&heap->grow_lock)) {
+		if (time_after(jiffies, deadline))
+			return th_need_fail(need, TAGHEAP_CAUSE_MEMORY, -ENOMEM);
+		schedule_timeout_uninterruptible(1);
+	}
+	return 0;
+}
+
 /* A mutex cannot be unlocked under a spinlock that interrupts take. */
 static void release_grow_lock(struct th_heap *heap)
 {
@@ -44,9 +63,10 @@ static int supply(struct th_heap *heap, struct th_need *need, int shortage)
 
 	th_heap_unlock(heap);
 	cond_resched();
-	if (mutex_lock_killable(&heap->grow_lock)) {
+	err = take_grow_lock(heap, need);
+	if (err) {
 		th_heap_lock(heap);
-		return -EINTR;
+		return err;
 	}
 	if (need->remedy == TH_REGROW && need->cramped)
 		th_heap_trim_locked(heap, U64_MAX);

@@ -58,7 +58,7 @@ DECLARE_EVENT_CLASS(tagheap_range,
 				   __entry->offset = th_heap_scale(heap, range->offset);
 				   __entry->bytes = th_heap_scale(heap, range->bytes);
 				   __entry->capacity =
-					   th_heap_scale(heap, th_heap_capacity(heap));),
+					th_heap_scale(heap, th_heap_capacity(heap));),
 		    TP_printk("heap=%u offset=%#llx bytes=%llu capacity=%llu", __entry->heap,
 			      __entry->offset, __entry->bytes, __entry->capacity)
 );
