@@ -159,6 +159,21 @@ static void give_back(struct th_slab *slab)
 	th_block_free_labelled(&pool->blocks, slab->start);
 }
 
+/* Allocate all the free objects of a slab. Returns a bit for each. */
+u64 th_slab_take(struct th_slab *slab)
+{
+	struct th_bin *bin = slab->bin;
+	u64 free = slab->free;
+
+	if (slab->state == TH_SLAB_PARTIAL) {
+		delist(&bin->owner->pool->slabs, bin, slab);
+		set_full(slab);
+	}
+	slab->free = 0;
+	th_bin_count(bin, hweight64(free));
+	return free;
+}
+
 /* Give back a slab, with whatever objects it has. */
 void th_slab_discard(struct th_slab *slab)
 {

@@ -171,6 +171,7 @@ static __always_inline bool th_slab_index(const struct th_slab *slab, u32 granul
 void th_bin_init(struct th_bin *bin, struct th_owner *owner, u32 size, unsigned int order);
 int th_bin_refill(struct th_bin *bin, enum th_effort effort);
 void th_slab_review(struct th_slab *slab);
+u64 th_slab_take(struct th_slab *slab);
 void th_slab_discard(struct th_slab *slab);
 bool th_slabs_drain(struct th_slabs *slabs);
 void th_slabs_init(struct th_slabs *slabs);

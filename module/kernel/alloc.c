@@ -3,6 +3,7 @@
 #include <linux/export.h>
 #include <linux/sched/mm.h>
 
+#include "core/lists.h"
 #include "heap/need.h"
 #include "heap/trace.h"
 #include "magazine.h"
@@ -14,134 +15,156 @@
 /* No offset but 0 is this aligned. */
 #define ORDER_BEYOND	33U
 
-static __always_inline unsigned long attempt(struct tagheap *heap, struct th_bin *bin, u64 bytes,
-					     unsigned int order, enum th_effort effort)
+/* Growth of the heap, in granules, after which a CPU gives back its empty slabs. */
+#define SWEEP_GRANULES	(32768 / TH_GRANULE)
+
+/* What a caller wants of the pool. */
+struct request {
+	u64 bytes;
+	unsigned int order;
+	struct tagheap_cache *cache;
+};
+
+static __always_inline bool may_be_common(const struct tagheap *heap, u64 bytes)
 {
+	return bytes <= TH_COMMON_MAX && heap->racks;
+}
+
+/* Whether a block would be cut from the top hole, or from none. */
+static bool needs_top(const struct th_blocks *blocks, u64 bytes)
+{
+	u32 length = th_granules(min_t(u64, bytes, TAGHEAP_MAX_LIMIT));
+
+	return th_list_next(blocks, th_size_list(length) + 1) >= TH_TOP_LIST;
+}
+
+/* One try, with the heap locked. */
+static __always_inline unsigned long attempt(struct tagheap *heap, struct request request,
+					     enum th_effort effort)
+{
+	struct th_owner *owner = &heap->holder.owner;
+	struct th_bin *bin = request.cache ? &request.cache->core.bin :
+			     th_owner_bin(owner, request.bytes, request.order);
 	s64 offset;
 
+	if (!bin && may_be_common(heap, request.bytes))
+		bin = th_common_elect(heap, th_granules(request.bytes), request.order);
 	if (bin)
 		return th_magazine_alloc(heap, bin, effort);
-	offset = th_alloc_block(&heap->holder.owner, bytes, order, effort);
+	if (request.bytes > TH_COMMON_MAX && needs_top(&owner->pool->blocks, request.bytes))
+		th_magazines_sweep(heap);
+	offset = th_alloc_block(owner, request.bytes, request.order, effort);
 	return likely(offset >= 0) ? th_address_of(heap, offset) : offset;
 }
 
-/* Go on after @shortage, with the heap locked. */
-static noinline unsigned long persist(struct tagheap *heap, struct th_bin *bin, u64 bytes,
-				      unsigned int order, gfp_t gfp, int shortage)
+/* Go on with a request that the pool could not serve at once. */
+static noinline unsigned long persist(struct tagheap *heap, u64 bytes, unsigned int order,
+				      struct tagheap_cache *cache, gfp_t gfp)
 {
+	const struct th_bin *bin = cache ? &cache->core.bin : NULL;
 	struct th_need need = {
 		.bytes = bin ? th_bytes(bin->size) : bytes,
 		.order = bin ? max(bin->span_order, bin->order) : order,
 		.gfp = (gfp & GROWTH_GFP) | __GFP_NOWARN,
 	};
 	struct th_heap *core = &heap->core;
-	unsigned long address = shortage;
+	unsigned long address;
 	bool drained = false;
 
-	while (IS_ERR_VALUE(address)) {
-		int err = th_heap_relieve(core, &need, address);
+	th_heap_lock(core);
+	for (;;) {
+		int err;
 
-		if (err && drained) {
+		address = attempt(heap, (struct request){ bytes, order, cache }, need.effort);
+		if (!IS_ERR_VALUE(address))
+			break;
+		err = th_heap_relieve(core, &need, address);
+		if (!err)
+			continue;
+		if (drained) {
 			th_heap_refuse(core, &need, err);
 			address = -ENOMEM;
 			break;
 		}
-		if (err) {
-			drained = true;
-			heap->pressed++;
-			th_heap_unlock(core);
-			th_magazines_drain(core);
-			th_heap_lock(core);
-			th_slabs_drain(&core->pool.slabs);
-			need.effort = TH_THOROUGH;
-			th_need_renew(&need);
-		}
-		address = attempt(heap, bin, bytes, order, need.effort);
+
+		drained = true;
+		heap->pressed++;
+		th_heap_unlock(core);
+		th_magazines_drain(core);
+		th_heap_lock(core);
+		th_slabs_drain(&core->pool.slabs);
+		need.effort = TH_THOROUGH;
+		th_need_renew(&need);
 	}
 	heap->pressed -= drained;
+	th_heap_unlock(core);
 	return address;
 }
 
-static __always_inline unsigned long from_pool(struct tagheap *heap, struct th_bin *bin, u64 bytes,
-					       unsigned int order, gfp_t gfp)
+static __always_inline unsigned long from_pool(struct tagheap *heap, struct request request,
+					       gfp_t gfp)
 {
-	unsigned long address;
+	unsigned long flags = th_kernel_lock(heap), address = attempt(heap, request, TH_QUICK);
 
-	th_heap_lock(&heap->core);
-	address = attempt(heap, bin, bytes, order, TH_QUICK);
+	if (unlikely(heap->core.pool.blocks.high - heap->swept_high >= SWEEP_GRANULES))
+		th_magazines_sweep(heap);
+	th_kernel_unlock(heap, flags);
 	if (IS_ERR_VALUE(address))
-		address = persist(heap, bin, bytes, order, gfp, address);
-	th_magazines_sweep(heap);
-	th_heap_unlock(&heap->core);
+		return persist(heap, request.bytes, request.order, request.cache, gfp);
 	return address;
 }
 
-static __always_inline unsigned long from_magazine(struct tagheap *heap, struct th_bin *bin)
+/* Whether the first lease in the magazine of a common size is for this request. */
+static __always_inline bool suits(const struct th_lease *lease, u32 granules, unsigned int order)
 {
-	int cpu = raw_smp_processor_id();
-	struct hlist_head *magazine = th_magazine_of(heap, bin, cpu);
-	struct th_rack *rack = per_cpu_ptr(heap->racks, cpu);
-	unsigned long address = -ENOSPC, flags;
+	/* One size hashes to another magazine for each order below TH_COMMONS. */
+	return lease && lease->size == granules * TH_GRANULE && order < TH_COMMONS;
+}
 
-	if (hlist_empty(magazine))
+static __always_inline unsigned long from_magazine(struct tagheap *heap, struct request request)
+{
+	struct th_bin *bin = request.cache ? &request.cache->core.bin :
+			     th_owner_bin(&heap->holder.owner, request.bytes, request.order);
+	u32 granules = th_granules(request.bytes);
+	unsigned long address = -ENOSPC, flags;
+	struct th_magazine *magazine;
+	struct th_rack *rack;
+
+	if (!bin && !may_be_common(heap, request.bytes))
 		return address;
+	rack = raw_cpu_ptr(heap->racks);
+	magazine = bin ? th_magazine_of(heap, rack, bin) :
+			 &rack->magazines[TH_BINS + th_common_hash(granules, request.order)];
+
 	flags = th_rack_lock(rack);
-	if (!hlist_empty(magazine))
+	if (bin ? !!magazine->first : suits(magazine->first, granules, request.order))
 		address = th_magazine_take(magazine);
 	th_rack_unlock(rack, flags);
 	return address;
 }
 
-/* The size class or common cache that serves a request, or NULL if a block does. */
-static __always_inline struct th_bin *bin_for(struct tagheap *heap, u64 bytes, unsigned int order)
+/* All of an allocation, for whatever the fast paths do not do. @cache may be NULL. */
+static noinline unsigned long alloc_slow(struct tagheap *heap, struct tagheap_cache *cache,
+					 size_t size, size_t align, gfp_t gfp, unsigned long caller)
 {
-	struct th_bin *bin = th_owner_bin(&heap->holder.owner, bytes, order);
-	u32 rounded;
-
-	if (bin || bytes > TH_COMMON_MAX || !heap->racks)
-		return bin;
-
-	rounded = round_up(bytes, TH_GRANULE);
-	if (rounded % TH_COMMON_STEP || rounded < TH_PITCH)
-		return NULL;
-	if (!order)
-		return &heap->common[(rounded - TH_PITCH) / TH_COMMON_STEP]->core.bin;
-	if (is_power_of_2(rounded) && th_align_order(rounded) >= order)
-		return &heap->common[TH_COMMON_PLAIN + ilog2(rounded / TH_PITCH)]->core.bin;
-	return NULL;
-}
-
-static __always_inline unsigned long serve(struct tagheap *heap, struct th_bin *bin, size_t size,
-					   size_t align, gfp_t gfp)
-{
-	unsigned int order = min(th_align_order(th_kernel_bytes(heap, align)), ORDER_BEYOND);
-	u64 bytes = th_kernel_bytes(heap, size);
-	unsigned long address;
-
-	if (!bin)
-		bin = bin_for(heap, bytes, order);
-	if (bin) {
-		address = from_magazine(heap, bin);
-		if (!IS_ERR_VALUE(address))
-			return address;
-	}
-	return from_pool(heap, bin, bytes, order, gfp);
-}
-
-/* All of an allocation, for whatever a fast path does not do. @bin is a cache's, or NULL. */
-static noinline unsigned long alloc_slow(struct tagheap *heap, struct th_bin *bin, size_t size,
-					 size_t align, gfp_t gfp, unsigned long caller)
-{
+	struct request request = {
+		.bytes = th_kernel_bytes(heap, size),
+		.order = min(th_align_order(th_kernel_bytes(heap, align)), ORDER_BEYOND),
+		.cache = cache,
+	};
 	unsigned long address = -EINVAL;
 	int err;
 
 	if (IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP))
 		might_alloc(gfp);
 
-	if (unlikely(gfp & __GFP_ZERO && heap->source == TAGHEAP_FROM_RANGES))
+	if (unlikely(gfp & __GFP_ZERO && heap->source == TAGHEAP_FROM_RANGES)) {
 		th_report(heap, caller, "cannot zero a driver's range");
-	else if (likely(size && !(align & (align - 1))))
-		address = serve(heap, bin, size, align, gfp);
+	} else if (likely(size && !(align & (align - 1)))) {
+		address = from_magazine(heap, request);
+		if (IS_ERR_VALUE(address))
+			address = from_pool(heap, request, gfp);
+	}
 
 	err = IS_ERR_VALUE(address) ? address : 0;
 	if (unlikely(gfp & __GFP_ZERO) && !err)
@@ -161,38 +184,7 @@ static void *pointer(unsigned long address)
 	return IS_ERR_VALUE(address) ? NULL : (void *)address;
 }
 
-/* The fast path of every allocation. */
-static __always_inline bool alloc_fast(struct th_rack *rack, struct hlist_head *magazine, gfp_t gfp,
-				       unsigned long *address)
-{
-	unsigned long flags;
-	bool found;
-
-	if (IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP))
-		might_alloc(gfp);
-	if (trace_tagheap_alloc_enabled() || unlikely(gfp & __GFP_ZERO) ||
-	    !th_rack_trylock(rack, &flags))
-		return false;
-
-	found = magazine->first;
-	if (likely(found))
-		*address = th_magazine_take(magazine);
-	th_rack_unlock(rack, flags);
-	return found;
-}
-
-static __always_inline bool alloc_small(struct tagheap *heap, size_t size, gfp_t gfp,
-					unsigned long *address)
-{
-	struct th_rack *rack;
-
-	if (unlikely(size - 1 >= heap->small_max))
-		return false;
-	rack = raw_cpu_ptr(heap->racks);
-	return alloc_fast(rack, &rack->magazines[DIV_ROUND_UP(size, TH_GRANULE)], gfp, address);
-}
-
-/* Out of line, so that the fast paths end in a jump. */
+/* These are out of line, so that the fast paths end in a jump and need no frame. */
 static noinline void *alloc_pointer(struct tagheap *heap, size_t size, gfp_t gfp,
 				    unsigned long caller)
 {
@@ -201,7 +193,65 @@ static noinline void *alloc_pointer(struct tagheap *heap, size_t size, gfp_t gfp
 
 static noinline void *alloc_object(struct tagheap_cache *cache, gfp_t gfp, unsigned long caller)
 {
-	return pointer(alloc_slow(cache->heap, &cache->core.bin, cache->size, 0, gfp, caller));
+	return pointer(alloc_slow(cache->heap, cache, cache->size, 0, gfp, caller));
+}
+
+static noinline void *refill(struct tagheap *heap, size_t size, gfp_t gfp)
+{
+	return pointer(from_pool(heap, (struct request){ size }, gfp));
+}
+
+/* Begin a fast path. If this returns true, @rack is locked. */
+static __always_inline bool enter_fast(struct th_rack *rack, gfp_t gfp, unsigned long *flags)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP))
+		might_alloc(gfp);
+	return !trace_tagheap_alloc_enabled() && likely(!(gfp & __GFP_ZERO)) &&
+	       th_rack_trylock(rack, flags);
+}
+
+/* End one, with an object from @magazine. */
+static __always_inline void *leave_fast(struct th_rack *rack, struct th_magazine *magazine,
+					unsigned long flags)
+{
+	unsigned long address = th_magazine_take(magazine);
+
+	th_rack_unlock(rack, flags);
+	return (void *)address;
+}
+
+static noinline void *alloc_large(struct tagheap *heap, size_t size, gfp_t gfp,
+				  unsigned long caller)
+{
+	struct th_rack *rack = raw_cpu_ptr(heap->racks);
+	u32 granules = DIV_ROUND_UP(size, TH_GRANULE);
+	struct th_magazine *magazine;
+	unsigned long flags;
+
+	if (!size || !may_be_common(heap, size) || !enter_fast(rack, gfp, &flags))
+		return alloc_pointer(heap, size, gfp, caller);
+	magazine = &rack->magazines[TH_BINS + th_common_hash(granules, 0)];
+	if (suits(magazine->first, granules, 0))
+		return leave_fast(rack, magazine, flags);
+	th_rack_unlock(rack, flags);
+	return refill(heap, size, gfp);
+}
+
+static __always_inline void *alloc_plain(struct tagheap *heap, size_t size, gfp_t gfp)
+{
+	struct th_rack *rack = raw_cpu_ptr(heap->racks);
+	struct th_magazine *magazine;
+	unsigned long flags;
+
+	if (unlikely(size - 1 >= heap->small_max))
+		return alloc_large(heap, size, gfp, _RET_IP_);
+	if (!enter_fast(rack, gfp, &flags))
+		return alloc_pointer(heap, size, gfp, _RET_IP_);
+	magazine = &rack->magazines[1] + (size - 1) / TH_GRANULE;
+	if (likely(magazine->first))
+		return leave_fast(rack, magazine, flags);
+	th_rack_unlock(rack, flags);
+	return refill(heap, size, gfp);
 }
 
 /**
@@ -216,11 +266,7 @@ static noinline void *alloc_object(struct tagheap_cache *cache, gfp_t gfp, unsig
  */
 void *tagheap_alloc(struct tagheap *heap, size_t size, gfp_t gfp)
 {
-	unsigned long address;
-
-	if (likely(alloc_small(heap, size, gfp, &address)))
-		return (void *)address;
-	return alloc_pointer(heap, size, gfp, _RET_IP_);
+	return alloc_plain(heap, size, gfp);
 }
 EXPORT_SYMBOL_GPL(tagheap_alloc);
 
@@ -269,34 +315,33 @@ EXPORT_SYMBOL_GPL(tagheap_alloc_addr);
  * @count: how many
  * @blocks: set to them
  *
- * Return: 0, -EINVAL or -ENOMEM.
+ * Return: 0 or -ENOMEM.
  */
 int tagheap_alloc_bulk(struct tagheap *heap, size_t size, gfp_t gfp, size_t count, void **blocks)
 {
 	for (size_t i = 0; i < count; i++) {
-		unsigned long address;
-
-		if (unlikely(!alloc_small(heap, size, gfp, &address))) {
-			address = alloc_slow(heap, NULL, size, 0, gfp, _RET_IP_);
-			if (IS_ERR_VALUE(address)) {
-				tagheap_free_bulk(heap, i, blocks);
-				return address;
-			}
+		blocks[i] = alloc_plain(heap, size, gfp);
+		if (unlikely(!blocks[i])) {
+			tagheap_free_bulk(heap, i, blocks);
+			return -ENOMEM;
 		}
-		blocks[i] = (void *)address;
 	}
 	return 0;
 }
 EXPORT_SYMBOL_GPL(tagheap_alloc_bulk);
 
-static __always_inline bool cache_alloc_fast(struct tagheap_cache *cache, gfp_t gfp,
-					     unsigned long *address)
+static __always_inline void *alloc_cached(struct tagheap_cache *cache, gfp_t gfp)
 {
-	/* One reading of the offset, so that both are one CPU's even if the caller migrates. */
-	unsigned long offset = __my_cpu_offset;
+	struct th_shelf *shelf = raw_cpu_ptr(cache->shelves);
+	struct th_rack *rack = shelf->rack;
+	unsigned long flags;
 
-	return alloc_fast(SHIFT_PERCPU_PTR(cache->racks, offset),
-			  &SHIFT_PERCPU_PTR(cache->shelves, offset)->magazine, gfp, address);
+	if (enter_fast(rack, gfp, &flags)) {
+		if (likely(shelf->magazine.first))
+			return leave_fast(rack, &shelf->magazine, flags);
+		th_rack_unlock(rack, flags);
+	}
+	return alloc_object(cache, gfp, _RET_IP_);
 }
 
 /**
@@ -308,11 +353,7 @@ static __always_inline bool cache_alloc_fast(struct tagheap_cache *cache, gfp_t 
  */
 void *tagheap_cache_alloc(struct tagheap_cache *cache, gfp_t gfp)
 {
-	unsigned long address;
-
-	if (likely(cache_alloc_fast(cache, gfp, &address)))
-		return (void *)address;
-	return alloc_object(cache, gfp, _RET_IP_);
+	return alloc_cached(cache, gfp);
 }
 EXPORT_SYMBOL_GPL(tagheap_cache_alloc);
 
@@ -326,15 +367,11 @@ EXPORT_SYMBOL_GPL(tagheap_cache_alloc);
  */
 void *tagheap_cache_alloc_dma(struct tagheap_cache *cache, gfp_t gfp, dma_addr_t *dma)
 {
-	unsigned long address;
+	void *object = alloc_cached(cache, gfp);
 
-	if (unlikely(!cache_alloc_fast(cache, gfp, &address))) {
-		address = (unsigned long)alloc_object(cache, gfp, _RET_IP_);
-		if (!address)
-			return NULL;
-	}
-	*dma = tagheap_addr_to_dma(cache->heap, address);
-	return (void *)address;
+	if (likely(object))
+		*dma = th_dma_of(cache->heap, (unsigned long)object);
+	return object;
 }
 EXPORT_SYMBOL_GPL(tagheap_cache_alloc_dma);
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of named caches. */
+/* The life of caches: those that drivers name, and those that common sizes win. */
 #include <linux/export.h>
 
 #include "magazine.h"
+
+#define VOTES_TO_WIN 512	/* fewer would give slabs to sizes that only waste them */
 
 static void free_cache(struct tagheap_cache *cache)
 {
@@ -28,7 +30,7 @@ struct tagheap_cache *tagheap_cache_create(struct tagheap *heap, const char *nam
 					   size_t align, size_t boundary)
 {
 	struct tagheap_cache *cache;
-	int err = -ENOMEM;
+	int cpu, err = -ENOMEM;
 
 	if (!heap->racks)
 		return ERR_PTR(-EOPNOTSUPP);
@@ -36,12 +38,13 @@ struct tagheap_cache *tagheap_cache_create(struct tagheap *heap, const char *nam
 	if (!cache)
 		return ERR_PTR(-ENOMEM);
 
-	cache->racks = heap->racks;
 	cache->heap = heap;
 	cache->size = size;
 	strscpy(cache->core.name, name ?: "", sizeof(cache->core.name));
 	cache->shelves = alloc_percpu(struct th_shelf);
 	if (cache->shelves) {
+		for_each_possible_cpu(cpu)
+			per_cpu_ptr(cache->shelves, cpu)->rack = per_cpu_ptr(heap->racks, cpu);
 		th_heap_lock(&heap->core);
 		err = th_cache_init(&cache->core, &heap->holder.owner, size, align, boundary);
 		th_heap_unlock(&heap->core);
@@ -87,26 +90,51 @@ int tagheap_cache_destroy(struct tagheap_cache *cache)
 }
 EXPORT_SYMBOL_GPL(tagheap_cache_destroy);
 
-int th_common_caches_create(struct tagheap *heap)
+/**
+ * th_common_elect() - count a request as a vote for its size
+ * @heap: the heap, locked
+ * @granules: its size, which no size class serves; at most TH_COMMON_MAX bytes
+ * @order: its alignment
+ *
+ * A size that outvotes the others with its hash gets a cache, and so magazines.
+ * It keeps that for as long as the cache has slabs.
+ *
+ * Return: the bin for the request, or NULL if a block should serve it.
+ */
+struct th_bin *th_common_elect(struct tagheap *heap, u32 granules, unsigned int order)
 {
-	for (unsigned int i = 0; i < TH_COMMON_CACHES; i++) {
-		size_t align = i < TH_COMMON_PLAIN ? 0 : TH_PITCH << (i - TH_COMMON_PLAIN);
-		size_t size = align ?: TH_PITCH + i * TH_COMMON_STEP;
-		struct tagheap_cache *cache = tagheap_cache_create(heap, "common", size, align, 0);
+	struct th_common *common = &heap->commons[th_common_hash(granules, order)];
+	struct th_cache *cache = &common->cache;
+	u32 ballot = th_word(order, granules);
 
-		if (IS_ERR(cache))
-			return PTR_ERR(cache);
-		cache->common = true;
-		heap->common[i] = cache;
-	}
-	return 0;
+	th_heap_assert_locked(&heap->core);
+
+	if (cache->bin.size == granules && cache->bin.order == order)
+		return &cache->bin;
+	/* Objects lie end to end, so each is as aligned as its size. */
+	if (cache->bin.capacity || order > __ffs(granules))
+		return NULL;
+
+	if (!common->votes)
+		common->candidate = ballot;
+	common->votes += common->candidate == ballot ? 1 : -1;
+	if (common->votes < VOTES_TO_WIN)
+		return NULL;
+
+	common->votes = 0;
+	if (cache->bin.size)
+		th_cache_destroy(cache);
+	strscpy(cache->name, "common", sizeof(cache->name));
+	th_cache_init(cache, &heap->holder.owner, th_bytes(granules), TH_GRANULE << order, 0);
+	return &cache->bin;
 }
 
 /* Free the caches of a heap whose holder has left. */
 void th_caches_free(struct tagheap *heap)
 {
-	struct tagheap_cache *cache, *next;
+	struct th_cache *cache, *next;
 
-	list_for_each_entry_safe(cache, next, &heap->holder.owner.caches, core.link)
-		free_cache(cache);
+	list_for_each_entry_safe(cache, next, &heap->holder.owner.caches, link)
+		if (th_kernel_cache(heap, &cache->bin))
+			free_cache(th_kernel_cache(heap, &cache->bin));
 }

@@ -4,12 +4,14 @@
  * to, and only then takes the heap's lock. The first two are guesses, which the
  * lease checks; a free is called bad only under that lock.
  */
-#include <linux/dma-mapping.h>
 #include <linux/export.h>
 
 #include "heap/trace.h"
 #include "magazine.h"
 #include "region.h"
+
+/* Where one object dies more will, so a free leases a slab that has more than this many. */
+#define LEASE_LIVE 6
 
 /* Report that @what could not be done to the block at @address. */
 void __cold th_report_bad(struct tagheap *heap, const char *what, unsigned long address, int err,
@@ -24,64 +26,68 @@ void __cold th_report_bad(struct tagheap *heap, const char *what, unsigned long 
 			  err == -ENOENT ? "no live block starts there" : "wrong cache");
 }
 
-/* The slab that has @offset, if the tags are not changing; else any record, or NULL. */
-static __always_inline struct th_slab *guess_slab(struct th_pool *pool, u64 offset)
+/* The slab that has @address, if the tags are not changing; else any record, or NULL. */
+static __always_inline struct th_slab *guess_slab(struct tagheap *heap, unsigned long address)
 {
-	u64 granule = offset >> TH_GRANULE_SHIFT;
-	const struct th_tag *tag = th_tag_find(&pool->blocks, granule);
-	u32 word = tag ? data_race(th_tag_side(tag, granule)) : TH_NONE;
+	struct th_pool *pool = &heap->core.pool;
+	const struct th_region *region;
+	const struct th_tag *tag;
+	u64 granule = 0;
+	u32 word;
 
+	rcu_read_lock_sched();
+	region = th_region_find(heap, address);
+	if (likely(region))
+		granule = (region->offset + (address - region->address)) >> TH_GRANULE_SHIFT;
+	rcu_read_unlock_sched();
+
+	tag = th_tag_find(&pool->blocks, granule);
+	/* The lease checks the guess. */
+	word = tag ? data_race(th_tag_side(tag, granule)) : TH_NONE;
 	return word & TH_LABEL ? th_slab_find(&pool->slabs, th_word_value(word)) : NULL;
 }
 
-static __always_inline int free_locked(struct tagheap *heap, const struct th_region *region,
-				       unsigned long address, struct tagheap_cache *cache)
+static __always_inline int free_locked(struct tagheap *heap, unsigned long address,
+				       struct tagheap_cache *cache)
 {
+	struct th_slab *slab;
 	struct th_ref ref;
+	bool lively;
 	int err;
 
-	if (unlikely(RB_EMPTY_NODE(&region->by_offset) ||
-		     !th_find(&heap->core.pool, th_region_offset(heap, region, address), &ref)))
+	if (unlikely(!th_find_address(heap, address, &ref)))
 		return -ENOENT;
-	if (unlikely(cache && (!ref.slab || ref.slab->bin != &cache->core.bin)))
+	slab = ref.slab;
+	if (unlikely(cache && (!slab || slab->bin != &cache->core.bin)))
 		return -EINVAL;
 
-	if (!ref.slab || !th_slab_is_lent(ref.slab)) {
-		th_ref_free(&heap->holder.owner, &ref);
-		return 0;
+	if (slab && th_slab_is_lent(slab)) {
+		do {
+			err = th_magazine_put(heap, slab, address, cache, true);
+		} while (unlikely(err == -EAGAIN));
+		return err;
 	}
-	do {
-		err = th_magazine_put(heap, ref.slab, address, cache, true);
-	} while (unlikely(err == -EAGAIN));
-	return err;
-}
 
-static __always_inline int free_in(struct tagheap *heap, const struct th_region *region,
-				   unsigned long address, struct tagheap_cache *cache)
-{
-	struct th_slab *slab = guess_slab(&heap->core.pool, th_region_offset(heap, region, address));
-	int err;
-
-	if (slab && th_slab_is_lent(slab) && !th_magazine_put(heap, slab, address, cache, false))
-		return 0;
-
-	th_heap_lock(&heap->core);
-	err = free_locked(heap, region, address, cache);
-	th_heap_unlock(&heap->core);
-	return err;
+	lively = slab && th_slab_live(slab) > LEASE_LIVE;
+	th_ref_free(&heap->holder.owner, &ref);
+	if (lively)
+		th_magazine_lease(heap, slab, address - th_bytes(ref.granule - slab->start));
+	return 0;
 }
 
 /* All of a free, for whatever a fast path does not do. @cache may be NULL. */
 static noinline int free_slow(struct tagheap *heap, unsigned long address,
 			      struct tagheap_cache *cache, unsigned long caller)
 {
-	const struct th_region *region;
-	int err;
+	struct th_slab *slab = guess_slab(heap, address);
+	int err = 0;
 
-	rcu_read_lock();
-	region = th_region_find(heap, address);
-	err = likely(region) ? free_in(heap, region, address, cache) : -ENOENT;
-	rcu_read_unlock();
+	if (!slab || !th_slab_is_lent(slab) || th_magazine_put(heap, slab, address, cache, false)) {
+		unsigned long flags = th_kernel_lock(heap);
+
+		err = free_locked(heap, address, cache);
+		th_kernel_unlock(heap, flags);
+	}
 
 	trace_tagheap_free(&heap->core, caller, address, err);
 	if (unlikely(err))
@@ -94,35 +100,40 @@ int th_kernel_free(struct tagheap *heap, unsigned long address, unsigned long ca
 	return free_slow(heap, address, NULL, caller);
 }
 
-/* The fast path of every free. If @magazine is given, the lease must be of it. */
-static __always_inline bool free_fast(struct th_rack *rack, const u8 *hint,
-				      const struct hlist_head *magazine, unsigned long address)
+/* Begin a fast path. If this returns true, @rack is locked. */
+static __always_inline bool enter_fast(struct th_rack *rack, unsigned long *flags)
 {
-	struct th_lease *lease;
-	unsigned long flags;
-	bool done;
-
-	if (trace_tagheap_free_enabled() || !th_rack_trylock(rack, &flags))
-		return false;
-	lease = &rack->leases[*hint];
-	done = (!magazine || lease->magazine == magazine) && th_lease_put(lease, address);
-	th_rack_unlock(rack, flags);
-	return done;
+	return !trace_tagheap_free_enabled() && th_rack_trylock(rack, flags);
 }
 
-static __always_inline bool free_hinted(struct tagheap *heap, unsigned long address)
+/* With @pointer, the address 0 stands for NULL. */
+static __always_inline int free_plain(struct tagheap *heap, unsigned long address, bool pointer)
 {
-	struct th_rack *rack;
+	struct th_rack *rack = raw_cpu_ptr(heap->racks);
+	unsigned long flags;
 
-	if (unlikely(!heap->racks))
-		return false;
-	rack = raw_cpu_ptr(heap->racks);
-	return free_fast(rack, th_rack_hint(rack, address), NULL, address);
+	if (likely(heap->racks) && enter_fast(rack, &flags)) {
+		struct th_lease *lease = th_rack_lease(rack, *th_rack_hint(rack, address));
+
+		/* A KiB has at most two slabs, and the lower has the hint before. */
+		if (unlikely(!th_lease_covers(lease, address))) {
+			lease = th_rack_lease(rack, *th_rack_hint(rack, address - TH_PITCH));
+			if (!th_lease_covers(lease, address))
+				goto miss;
+		}
+		if (likely(th_lease_put(lease, address))) {
+			th_rack_unlock(rack, flags);
+			return 0;
+		}
+miss:
+		th_rack_unlock(rack, flags);
+	}
+	return pointer && !address ? 0 : free_slow(heap, address, NULL, _RET_IP_);
 }
 
 /**
  * tagheap_free() - free a block, or an object of one of a heap's caches
- * @heap: the heap
+ * @heap: a heap that does not have the address 0
  * @block: where it starts, or NULL
  *
  * Anything else is logged with the caller, and changes nothing.
@@ -132,11 +143,7 @@ static __always_inline bool free_hinted(struct tagheap *heap, unsigned long addr
  */
 int tagheap_free(struct tagheap *heap, const void *block)
 {
-	unsigned long address = (unsigned long)block;
-
-	if (unlikely(!block) || likely(free_hinted(heap, address)))
-		return 0;
-	return free_slow(heap, address, NULL, _RET_IP_);
+	return free_plain(heap, (unsigned long)block, true);
 }
 EXPORT_SYMBOL_GPL(tagheap_free);
 
@@ -149,7 +156,7 @@ EXPORT_SYMBOL_GPL(tagheap_free);
  */
 int tagheap_free_addr(struct tagheap *heap, unsigned long address)
 {
-	return likely(free_hinted(heap, address)) ? 0 : free_slow(heap, address, NULL, _RET_IP_);
+	return free_plain(heap, address, false);
 }
 EXPORT_SYMBOL_GPL(tagheap_free_addr);
 
@@ -165,12 +172,8 @@ int tagheap_free_bulk(struct tagheap *heap, size_t count, void *const *blocks)
 {
 	int err = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		unsigned long address = (unsigned long)blocks[i];
-
-		if (address && !free_hinted(heap, address))
-			err = free_slow(heap, address, NULL, _RET_IP_) ?: err;
-	}
+	for (size_t i = 0; i < count; i++)
+		err = free_plain(heap, (unsigned long)blocks[i], true) ?: err;
 	return err;
 }
 EXPORT_SYMBOL_GPL(tagheap_free_bulk);
@@ -185,12 +188,20 @@ EXPORT_SYMBOL_GPL(tagheap_free_bulk);
  */
 int tagheap_cache_free(struct tagheap_cache *cache, const void *object)
 {
-	unsigned long address = (unsigned long)object, offset = __my_cpu_offset;
-	struct th_shelf *shelf = SHIFT_PERCPU_PTR(cache->shelves, offset);
+	struct th_shelf *shelf = raw_cpu_ptr(cache->shelves);
+	unsigned long address = (unsigned long)object, flags;
+	struct th_rack *rack = shelf->rack;
 
-	if (unlikely(!object) || likely(free_fast(SHIFT_PERCPU_PTR(cache->racks, offset),
-						  &shelf->hint, &shelf->magazine, address)))
-		return 0;
-	return free_slow(cache->heap, address, cache, _RET_IP_);
+	if (enter_fast(rack, &flags)) {
+		struct th_lease *lease = th_rack_lease(rack, shelf->hint);
+
+		if (likely(lease->magazine == &shelf->magazine &&
+			   th_lease_covers(lease, address) && th_lease_put(lease, address))) {
+			th_rack_unlock(rack, flags);
+			return 0;
+		}
+		th_rack_unlock(rack, flags);
+	}
+	return object ? free_slow(cache->heap, address, cache, _RET_IP_) : 0;
 }
 EXPORT_SYMBOL_GPL(tagheap_cache_free);

@@ -148,7 +148,7 @@ struct tagheap *tagheap_create(const struct tagheap_config *config)
 
 	if (!config->unit) {
 		heap->small_max = TAGHEAP_SMALL_MAX;
-		err = th_racks_create(heap) ?: th_common_caches_create(heap);
+		err = th_racks_create(heap);
 	}
 	err = err ?: th_registry_reserve(&heap->core) ?:
 	      th_heap_populate(&heap->core, GFP_KERNEL | __GFP_NOWARN);

@@ -12,31 +12,42 @@
 #define _TAGHEAP_KERNEL_H
 
 #include <linux/err.h>
+#include <linux/hash.h>
 #include <linux/rbtree_latch.h>
 #include <linux/tagheap.h>
 
 #include "heap/holder.h"
 
-/*
- * Common sizes that are too large for a size class have a cache of their own:
- * the multiples of TH_COMMON_STEP, and the powers of two at their own alignment.
+#define TH_COMMONS		32
+#define TH_COMMON_MAX		16384
+#define TH_SIGNS		512
+#define TH_SIGN_SHIFT		16
+
+/**
+ * struct th_common - a cache for a size that is asked for often, but has no size class
+ * @cache: its bin's size is 0 until some size has won it
+ * @candidate: the size and alignment that may win it next
+ * @votes: by how much that is ahead of the others that hash here
  */
-#define TH_COMMON_STEP		512
-#define TH_COMMON_MAX		4096
-#define TH_COMMON_PLAIN		((TH_COMMON_MAX - TH_PITCH) / TH_COMMON_STEP + 1)
-#define TH_COMMON_CACHES	(TH_COMMON_PLAIN + ilog2(TH_COMMON_MAX / TH_PITCH) + 1)
+struct th_common {
+	struct th_cache cache;
+	u32 candidate;
+	u32 votes;
+};
 
 /**
  * struct tagheap - a kernel heap
- * @racks: each CPU's magazines; NULL if it has a unit. Constant, like the next four.
+ * @racks: each CPU's magazines; NULL if it has a unit. Constant, like the next three.
  * @small_max: the largest request that a size class serves; 0 if it has a unit
  * @source: where its memory comes from
  * @dev: whose coherent memory that is
- * @common: the caches for common sizes
  * @by_address: struct th_region; written under the heap's lock, and read under RCU
- * @by_offset: the same; under the heap's lock, like the next two
+ * @address_signs: likewise; by a hash of an address, the region to try before that tree
+ * @by_offset: the regions again; under the heap's lock, like all the rest
+ * @offset_signs: the region to try before that tree
  * @pressed: requests that are close to a refusal; while there is one, no magazine is filled
  * @swept_high: th_blocks.high when idle leases were last given back
+ * @commons: by a hash of the size
  * @holder: owns every block
  * @core: the heap
  */
@@ -45,31 +56,29 @@ struct tagheap {
 	size_t small_max;
 	enum tagheap_source source;
 	struct device *dev;
-	struct tagheap_cache *common[TH_COMMON_CACHES];
 	struct latch_tree_root by_address;
+	struct th_region __rcu *address_signs[TH_SIGNS];
 
 	struct rb_root by_offset ____cacheline_aligned_in_smp;
+	struct th_region *offset_signs[TH_SIGNS];
 	unsigned int pressed;
 	u32 swept_high;
+	struct th_common commons[TH_COMMONS];
 	struct th_holder holder;
 	struct th_heap core;
 };
 
 /**
  * struct tagheap_cache - a named cache
- * @racks: its heap's
  * @shelves: each CPU's magazine for it
  * @heap: its heap
  * @size: of an object, as it was asked for
- * @common: it is one of tagheap.common, so its objects are plain blocks
  * @core: its slabs
  */
 struct tagheap_cache {
-	struct th_rack __percpu *racks;
 	struct th_shelf __percpu *shelves;
 	struct tagheap *heap;
 	size_t size;
-	bool common;
 
 	struct th_cache core ____cacheline_aligned_in_smp;
 };
@@ -79,10 +88,40 @@ static inline struct tagheap *th_kernel_heap(struct th_heap *core)
 	return container_of(core, struct tagheap, core);
 }
 
-/* @bin is a named one. */
-static inline struct tagheap_cache *th_kernel_cache(struct th_bin *bin)
+static inline struct th_common *th_common_of(struct th_bin *bin)
 {
+	return container_of(bin, struct th_common, cache.bin);
+}
+
+/* The driver's cache that @bin belongs to, or NULL if it serves plain requests. */
+static inline struct tagheap_cache *th_kernel_cache(struct tagheap *heap, struct th_bin *bin)
+{
+	if (!bin->named || (uintptr_t)bin - (uintptr_t)heap->commons < sizeof(heap->commons))
+		return NULL;
 	return container_of(bin, struct tagheap_cache, core.bin);
+}
+
+/* Which of tagheap.commons a request of at most TH_COMMON_MAX bytes belongs to. */
+static __always_inline unsigned int th_common_hash(u32 granules, unsigned int order)
+{
+	return (hash_32(granules, ilog2(TH_COMMONS)) + order) % TH_COMMONS;
+}
+
+/* th_heap_lock(), for those who know the kind of heap. Returns the flags to unlock with. */
+static __always_inline unsigned long th_kernel_lock(struct tagheap *heap)
+	__acquires(&heap->core.spinlock)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&heap->core.spinlock, flags);
+	heap->core.epoch++;
+	return flags;
+}
+
+static __always_inline void th_kernel_unlock(struct tagheap *heap, unsigned long flags)
+	__releases(&heap->core.spinlock)
+{
+	spin_unlock_irqrestore(&heap->core.spinlock, flags);
 }
 
 /* What the pool must be asked for, to get @size bytes of memory. It saturates. */
@@ -112,7 +151,7 @@ void th_report_bad(struct tagheap *heap, const char *what, unsigned long address
 		   unsigned long caller);
 
 /* cache.c */
-int th_common_caches_create(struct tagheap *heap);
+struct th_bin *th_common_elect(struct tagheap *heap, u32 granules, unsigned int order);
 void th_caches_free(struct tagheap *heap);
 
 #endif /* _TAGHEAP_KERNEL_H */

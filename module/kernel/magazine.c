@@ -3,10 +3,7 @@
 #include "magazine.h"
 #include "region.h"
 
-#define LEASE_MAX_BYTES	(TAGHEAP_MAGAZINE_BYTES / 8)	/* in a slab that is leased */
-#define SWEEP_GRANULES	(16384 / TH_GRANULE)		/* of growth between two sweeps */
-
-static_assert(TH_LEASES == BITS_PER_TYPE(u64), "th_rack.used has a bit for each lease");
+static_assert(BITS_PER_TYPE(u64) == TH_LEASES, "th_rack.used has a bit for each lease");
 
 int th_racks_create(struct tagheap *heap)
 {
@@ -20,16 +17,22 @@ int th_racks_create(struct tagheap *heap)
 	for_each_possible_cpu(cpu) {
 		struct th_rack *rack = per_cpu_ptr(heap->racks, cpu);
 
-		rack->lock = (arch_spinlock_t)__ARCH_SPIN_LOCK_UNLOCKED;
 		for (unsigned int i = 0; i < TH_LEASES; i++)
-			rack->leases[i].cpu = cpu;
+			rack->leases[i] = (struct th_lease){ .cpu = cpu, .number = i };
 	}
 	return 0;
 }
 
-static u64 all_objects(const struct th_lease *lease)
+/* Lead frees to @lease. The KiB where it ends is left to the slab that starts there. */
+static __always_inline void leave_hints(struct th_rack *rack, const struct th_lease *lease)
 {
-	return U64_MAX >> (TH_SLAB_OBJECTS - lease->count);
+	unsigned long kib = lease->address / TH_PITCH;
+	unsigned long last = (lease->address + lease->bytes - lease->size) / TH_PITCH;
+	u8 number = lease->number;
+
+	do {
+		rack->hints[kib % TH_HINTS] = number;
+	} while (++kib < last);
 }
 
 /* Set up @lease, which the mark of @slab names already, with no free object. */
@@ -38,37 +41,44 @@ static __always_inline void begin(struct tagheap *heap, struct th_rack *rack,
 				  unsigned long address)
 {
 	struct th_bin *bin = slab->bin;
-	u64 inverse = bin->inverse;
+	u32 size = th_bytes(bin->size), bytes = size * slab->count;
 
-	lease->magazine = th_magazine_of(heap, bin, lease->cpu);
+	lease->magazine = th_magazine_of(heap, rack, bin);
 	lease->slab = slab;
 	lease->address = address;
 	lease->free = 0;
-	/* A round of Newton's method doubles the bits that are right. */
-	lease->inverse = inverse * (2 - (bin->size >> bin->shift) * inverse);
-	lease->size = th_bytes(bin->size);
-	lease->shift = bin->shift + TH_GRANULE_SHIFT;
-	lease->count = slab->count;
-	rack->used |= BIT_ULL(lease - rack->leases);
-	rack->bytes += lease->count * lease->size;
+	lease->bytes = bytes;
+	lease->size = size;
+	lease->reciprocal = U32_MAX / size + 1;
+	lease->spared = false;
+	rack->used |= BIT_ULL(lease->number);
+	rack->bytes += bytes;
+	if (!th_kernel_cache(heap, bin))
+		leave_hints(rack, lease);
 }
 
 /* End a lease. If it has free objects, that needs the heap's lock. */
-static void end(struct th_rack *rack, struct th_lease *lease)
+static __always_inline void end(struct th_rack *rack, struct th_lease *lease)
 {
 	struct th_slab *slab = lease->slab;
 
-	rack->used &= ~BIT_ULL(lease - rack->leases);
-	rack->bytes -= lease->count * lease->size;
+	rack->used &= ~BIT_ULL(lease->number);
+	rack->bytes -= lease->bytes;
 	lease->slab = NULL;
-	lease->count = 0;
+	lease->bytes = 0;
 
 	if (!lease->free) {
 		/* Pairs with adopt(), which goes on to read the record. */
 		smp_store_release(th_slab_mark(slab), lease->address | TH_LOOSE);
 		return;
 	}
-	__hlist_del(&lease->link);
+
+	if (lease->magazine->first == lease)
+		lease->magazine->first = lease->next;
+	else
+		rack->leases[lease->before].next = lease->next;
+	if (lease->next)
+		lease->next->before = lease->before;
 	WRITE_ONCE(*th_slab_mark(slab), 0);
 	th_slab_put(slab, lease->free, hweight64(lease->free));
 }
@@ -76,16 +86,40 @@ static void end(struct th_rack *rack, struct th_lease *lease)
 /* An unused lease, with room for any slab; NULL if that would take the heap's lock. */
 static __always_inline struct th_lease *vacancy(struct th_rack *rack, bool locked)
 {
-	while (rack->used == U64_MAX || rack->bytes > TAGHEAP_MAGAZINE_BYTES - LEASE_MAX_BYTES) {
+	while (rack->used == U64_MAX || rack->bytes > TAGHEAP_MAGAZINE_BYTES - TH_LEASE_BYTES) {
 		unsigned int next = rack->hand + __ffs64(ror64(rack->used, rack->hand));
-		struct th_lease *lease = &rack->leases[next % TH_LEASES];
+		struct th_lease *lease = th_rack_lease(rack, next % TH_LEASES);
+		/* The one that its magazine allocates from gets a second round. */
+		bool spare = lease->magazine->first == lease && !lease->spared;
 
-		if (lease->free && !locked)
+		if (lease->free && !spare && !locked)
 			return NULL;
 		rack->hand = (next + 1) % TH_LEASES;
-		end(rack, lease);
+		lease->spared = true;
+		if (!spare)
+			end(rack, lease);
 	}
-	return &rack->leases[__ffs64(~rack->used)];
+	return th_rack_lease(rack, __ffs64(~rack->used));
+}
+
+static __always_inline bool may_lease(const struct tagheap *heap, const struct th_slab *slab)
+{
+	return !heap->pressed && slab->bin->size * slab->count <= TH_LEASE_BYTES / TH_GRANULE;
+}
+
+/* Take a slab from the pool, with its free objects. Both locks are held. */
+static __always_inline struct th_lease *borrow(struct tagheap *heap, struct th_rack *rack,
+					       struct th_slab *slab, unsigned long address)
+{
+	u64 free = th_slab_take(slab);
+	struct th_lease *lease = vacancy(rack, true);
+
+	WRITE_ONCE(*th_slab_mark(slab), (unsigned long)lease);
+	begin(heap, rack, lease, slab, address);
+	lease->free = free;
+	if (free)
+		th_magazine_push(lease);
+	return lease;
 }
 
 /**
@@ -100,9 +134,6 @@ unsigned long th_magazine_alloc(struct tagheap *heap, struct th_bin *bin, enum t
 {
 	struct th_rack *rack = raw_cpu_ptr(heap->racks);
 	unsigned long address, flags;
-	struct th_lease *lease;
-	struct th_slab *slab;
-	u64 free;
 
 	th_heap_assert_locked(&heap->core);
 
@@ -112,25 +143,29 @@ unsigned long th_magazine_alloc(struct tagheap *heap, struct th_bin *bin, enum t
 		if (unlikely(err))
 			return err;
 	}
-	slab = bin->active;
-	if (unlikely(heap->pressed || th_bytes(bin->size) * slab->count > LEASE_MAX_BYTES))
+	if (unlikely(!may_lease(heap, bin->active)))
 		return th_address_of(heap, th_bytes(th_bin_take(bin)));
 
-	/* Once it is full, the pool leaves the slab alone. */
-	free = slab->free;
-	slab->free = 0;
-	th_bin_count(bin, hweight64(free));
-	address = th_address_of(heap, th_bytes(slab->start));
-
+	address = th_address_of(heap, th_bytes(bin->active->start));
 	flags = th_rack_lock(rack);
-	lease = vacancy(rack, true);
-	WRITE_ONCE(*th_slab_mark(slab), (unsigned long)lease);
-	begin(heap, rack, lease, slab, address);
-	lease->free = free;
-	hlist_add_head(&lease->link, lease->magazine);
-	address = th_magazine_take(lease->magazine);
+	address = th_magazine_take(borrow(heap, rack, bin->active, address)->magazine);
 	th_rack_unlock(rack, flags);
 	return address;
+}
+
+/* Lease a slab of the locked heap that starts at @address, if that is allowed. */
+void th_magazine_lease(struct tagheap *heap, struct th_slab *slab, unsigned long address)
+{
+	struct th_rack *rack = raw_cpu_ptr(heap->racks);
+	unsigned long flags;
+
+	th_heap_assert_locked(&heap->core);
+
+	if (!may_lease(heap, slab))
+		return;
+	flags = th_rack_lock(rack);
+	borrow(heap, rack, slab, address);
+	th_rack_unlock(rack, flags);
 }
 
 /* Lease a slab whose mark was seen to be @loose. Returns NULL if that cannot be done now. */
@@ -144,6 +179,18 @@ static __always_inline struct th_lease *adopt(struct tagheap *heap, struct th_ra
 		return NULL;
 	begin(heap, rack, lease, slab, loose & ~TH_LOOSE);
 	return lease;
+}
+
+/* Make the next free near @address find @lease at once. */
+static __always_inline void hint_at(struct th_rack *rack, const struct th_lease *lease,
+				    unsigned long address, bool named)
+{
+	bool starts_here = address / TH_PITCH == lease->address / TH_PITCH;
+
+	if (named)
+		container_of(lease->magazine, struct th_shelf, magazine)->hint = lease->number;
+	else	/* Another slab may start in this KiB. */
+		*th_rack_hint(rack, starts_here ? address : address - TH_PITCH) = lease->number;
 }
 
 /**
@@ -176,12 +223,10 @@ int th_magazine_put(struct tagheap *heap, struct th_slab *slab, unsigned long ad
 		err = -EAGAIN;
 	else if (unlikely(cache && slab->bin != &cache->core.bin))
 		err = -EINVAL;
-	else if (unlikely(!th_lease_put(lease, address)))
+	else if (unlikely(!th_lease_covers(lease, address) || !th_lease_put(lease, address)))
 		err = -ENOENT;
-	else if (cache)
-		container_of(lease->magazine, struct th_shelf, magazine)->hint = lease - rack->leases;
 	else
-		*th_rack_hint(rack, address) = lease - rack->leases;
+		hint_at(rack, lease, address, cache);
 	th_rack_unlock(rack, flags);
 	return err;
 }
@@ -194,7 +239,7 @@ static void clear_rack(struct th_rack *rack, bool all)
 	for (u64 used = rack->used; used; used &= used - 1) {
 		struct th_lease *lease = &rack->leases[__ffs64(used)];
 
-		if (all || lease->free == all_objects(lease))
+		if (all || lease->free == th_slab_all(lease->slab))
 			end(rack, lease);
 	}
 	th_rack_unlock(rack, flags);
@@ -203,14 +248,13 @@ static void clear_rack(struct th_rack *rack, bool all)
 /* While the heap is rising, this CPU's empty slabs would serve it better as holes. */
 void th_magazines_sweep(struct tagheap *heap)
 {
-	u32 high = heap->core.pool.blocks.high;
-
 	th_heap_assert_locked(&heap->core);
 
-	if (likely(high - heap->swept_high < SWEEP_GRANULES) || !heap->racks)
+	heap->swept_high = heap->core.pool.blocks.high;
+	if (!heap->racks)
 		return;
-	heap->swept_high = high;
 	clear_rack(raw_cpu_ptr(heap->racks), false);
+	th_slabs_drain(&heap->core.pool.slabs);
 }
 
 /* th_heap_ops.drain. It holds the heap's lock for one CPU at a time, and does not sleep. */
@@ -258,7 +302,8 @@ struct th_usage th_magazines_usage(struct th_heap *core, struct th_bin *bin)
 		const struct th_lease *lease;
 
 		if (bin) {
-			hlist_for_each_entry(lease, th_magazine_of(heap, bin, cpu), link)
+			lease = th_magazine_of(heap, rack, bin)->first;
+			for (; lease; lease = lease->next)
 				count_lease(&usage, lease);
 		} else {
 			for (u64 used = rack->used; used; used &= used - 1)

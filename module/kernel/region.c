@@ -24,25 +24,71 @@ static int offset_compare(const void *key, const struct rb_node *node)
 	return *offset < by_offset(node)->offset ? -1 : *offset >= by_offset(node)->end;
 }
 
-/* The address for an offset that the pool has handed out. */
-unsigned long th_address_of(struct tagheap *heap, u64 offset)
+/* The slow part of th_address_of(). */
+struct th_region *th_region_at(struct tagheap *heap, u64 offset)
 {
-	const struct th_region *region;
+	struct th_region *region = by_offset(rb_find(&offset, &heap->by_offset, offset_compare));
 
 	th_heap_assert_locked(&heap->core);
 
-	region = by_offset(rb_find(&offset, &heap->by_offset, offset_compare));
-	return region->address + th_heap_scale(&heap->core, offset - region->offset);
+	heap->offset_signs[th_sign(offset)] = region;
+	return region;
 }
 
-/* th_find() for an address. What it finds may still be free in a magazine. */
-bool th_find_address(struct tagheap *heap, unsigned long address, struct th_ref *ref)
+static __always_inline struct th_region *by_address(const struct latch_tree_node *node)
 {
-	const struct th_region *region = th_region_find(heap, address);
+	return container_of(node, struct th_region, by_address);
+}
 
-	th_heap_assert_locked(&heap->core);
+static __always_inline bool address_less(struct latch_tree_node *a, struct latch_tree_node *b)
+{
+	return by_address(a)->address < by_address(b)->address;
+}
 
-	return region && th_find(&heap->core.pool, th_region_offset(heap, region, address), ref);
+static __always_inline int address_compare(void *key, struct latch_tree_node *node)
+{
+	const struct th_region *wanted = key, *region = by_address(node);
+
+	return wanted->last < region->address ? -1 : wanted->address > region->last;
+}
+
+static const struct latch_tree_ops address_ops = { address_less, address_compare };
+
+/* A region with any of the bytes from @first to @last, or NULL. Needs RCU or either lock. */
+struct th_region *th_region_between(struct tagheap *heap, unsigned long first, unsigned long last)
+{
+	struct th_region key = { .address = first, .last = last };
+	struct latch_tree_node *node = latch_tree_find(&key, &heap->by_address, &address_ops);
+
+	return node ? by_address(node) : NULL;
+}
+
+/* Let @region be found. It takes its signs from whichever regions had them. */
+static void post(struct tagheap *heap, struct th_region *region)
+{
+	unsigned long first = region->address >> TH_SIGN_SHIFT;
+	unsigned long signs = (region->last >> TH_SIGN_SHIFT) - first + 1;
+
+	th_heap_lock(&heap->core);
+	rb_add(&region->by_offset, &heap->by_offset, offset_less);
+	latch_tree_insert(&region->by_address, &heap->by_address, &address_ops);
+	for (unsigned long i = 0; i < signs && i < TH_SIGNS; i++)
+		rcu_assign_pointer(heap->address_signs[(first + i) % TH_SIGNS], region);
+	th_heap_unlock(&heap->core);
+}
+
+static void unpost(struct tagheap *heap, struct th_region *region)
+{
+	th_heap_lock(&heap->core);
+	latch_tree_erase(&region->by_address, &heap->by_address, &address_ops);
+	rb_erase(&region->by_offset, &heap->by_offset);
+	for (unsigned int i = 0; i < TH_SIGNS; i++) {
+		if (rcu_access_pointer(heap->address_signs[i]) == region)
+			RCU_INIT_POINTER(heap->address_signs[i], NULL);
+		if (heap->offset_signs[i] == region)
+			heap->offset_signs[i] = NULL;
+	}
+	th_heap_unlock(&heap->core);
 }
 
 /**
@@ -56,14 +102,7 @@ bool th_find_address(struct tagheap *heap, unsigned long address, struct th_ref 
  */
 dma_addr_t tagheap_addr_to_dma(struct tagheap *heap, unsigned long address)
 {
-	const struct th_region *region;
-	dma_addr_t dma;
-
-	rcu_read_lock_sched();
-	region = th_region_find(heap, address);
-	dma = region ? region->dma + (address - region->address) : DMA_MAPPING_ERROR;
-	rcu_read_unlock_sched();
-	return dma;
+	return th_dma_of(heap, address);
 }
 EXPORT_SYMBOL_GPL(tagheap_addr_to_dma);
 
@@ -96,11 +135,7 @@ static int enter(struct tagheap *heap, struct th_range *range, u64 align, gfp_t 
 	region->offset = offset;
 	region->end = th_range_end(range);
 	region->last = region->address + th_heap_scale(core, range->bytes) - 1;
-
-	th_heap_lock(core);
-	rb_add(&region->by_offset, &heap->by_offset, offset_less);
-	latch_tree_insert(&region->by_address, &heap->by_address, &th_region_ops);
-	th_heap_unlock(core);
+	post(heap, region);
 	return 0;
 }
 
@@ -108,8 +143,6 @@ static struct th_region *new_region(struct th_range *range, gfp_t gfp)
 {
 	struct th_region *region = kzalloc(sizeof(*region), gfp);
 
-	if (region)
-		RB_CLEAR_NODE(&region->by_offset);
 	range->data = region;
 	return region;
 }
@@ -153,14 +186,8 @@ void th_region_unback(struct th_heap *core, struct th_range *range)
 
 	if (!region)
 		return;
-
-	th_heap_lock(core);
-	if (!RB_EMPTY_NODE(&region->by_offset)) {
-		latch_tree_erase(&region->by_address, &heap->by_address, &th_region_ops);
-		rb_erase(&region->by_offset, &heap->by_offset);
-		RB_CLEAR_NODE(&region->by_offset);
-	}
-	th_heap_unlock(core);
+	if (region->end)
+		unpost(heap, region);
 
 	if (region->obtained && heap->source == TAGHEAP_FROM_COHERENT)
 		dma_free_coherent(heap->dev, region->obtained, (void *)region->address,

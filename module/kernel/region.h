@@ -3,6 +3,8 @@
 #ifndef _TAGHEAP_REGION_H
 #define _TAGHEAP_REGION_H
 
+#include <linux/dma-mapping.h>
+
 #include "heap/range.h"
 #include "kernel.h"
 
@@ -13,8 +15,8 @@
  * @last: its last byte
  * @offset: where it starts in the pool
  * @dma: where it starts for the device
- * @by_offset: in tagheap.by_offset; cleared when it leaves the heap
- * @end: where it ends in the pool
+ * @by_offset: in tagheap.by_offset
+ * @end: where it ends in the pool; 0 until it is in those trees
  * @obtained: bytes that the heap has to give back for it; 0 if they are not its own
  * @rcu: for lookups by address
  */
@@ -30,39 +32,34 @@ struct th_region {
 	struct rcu_head rcu;
 };
 
-static __always_inline struct th_region *th_region_of(const struct latch_tree_node *node)
+struct th_region *th_region_between(struct tagheap *heap, unsigned long first, unsigned long last);
+struct th_region *th_region_at(struct tagheap *heap, u64 offset);
+
+static __always_inline unsigned int th_sign(u64 place)
 {
-	return container_of(node, struct th_region, by_address);
+	return (place >> TH_SIGN_SHIFT) % TH_SIGNS;
 }
 
-static __always_inline bool th_region_less(struct latch_tree_node *a, struct latch_tree_node *b)
-{
-	return th_region_of(a)->address < th_region_of(b)->address;
-}
-
-static __always_inline int th_region_compare(void *key, struct latch_tree_node *node)
-{
-	const struct th_region *wanted = key, *region = th_region_of(node);
-
-	return wanted->last < region->address ? -1 : wanted->address > region->last;
-}
-
-static const struct latch_tree_ops th_region_ops = { th_region_less, th_region_compare };
-
-/* A region with any of the bytes from @first to @last, or NULL. Needs RCU or either lock. */
-static __always_inline struct th_region *th_region_between(struct tagheap *heap,
-							   unsigned long first, unsigned long last)
-{
-	struct th_region key = { .address = first, .last = last };
-
-	return th_region_of(latch_tree_find(&key, &heap->by_address, &th_region_ops));
-}
-
-static_assert(offsetof(struct th_region, by_address) == 0, "no node gives no region");
-
+/* The region that has @address, or NULL. Needs RCU-sched or the heap's lock. */
 static __always_inline struct th_region *th_region_find(struct tagheap *heap, unsigned long address)
 {
+	struct th_region *region = rcu_dereference_raw(heap->address_signs[th_sign(address)]);
+
+	if (likely(region && address >= region->address && address <= region->last))
+		return region;
 	return th_region_between(heap, address, address);
+}
+
+static __always_inline dma_addr_t th_dma_of(struct tagheap *heap, unsigned long address)
+{
+	const struct th_region *region;
+	dma_addr_t dma;
+
+	rcu_read_lock_sched();
+	region = th_region_find(heap, address);
+	dma = region ? region->dma + (address - region->address) : DMA_MAPPING_ERROR;
+	rcu_read_unlock_sched();
+	return dma;
 }
 
 /* The offset for an address in @region. One that is off the heap's unit gets an odd offset. */
@@ -77,8 +74,31 @@ static __always_inline u64 th_region_offset(const struct tagheap *heap,
 	return region->offset + distance;
 }
 
-unsigned long th_address_of(struct tagheap *heap, u64 offset);
-bool th_find_address(struct tagheap *heap, unsigned long address, struct th_ref *ref);
+/* The address for an offset that the pool has handed out. Needs the heap's lock. */
+static __always_inline unsigned long th_address_of(struct tagheap *heap, u64 offset)
+{
+	const struct th_region *region = heap->offset_signs[th_sign(offset)];
+
+	if (unlikely(!region || offset < region->offset || offset >= region->end))
+		region = th_region_at(heap, offset);
+	return region->address + th_heap_scale(&heap->core, offset - region->offset);
+}
+
+/* th_find() for an address. What it finds may still be free in a magazine. */
+static __always_inline bool th_find_address(struct tagheap *heap, unsigned long address,
+					    struct th_ref *ref)
+{
+	struct th_region *region = th_region_find(heap, address);
+	struct th_region __rcu **sign = &heap->address_signs[th_sign(address)];
+
+	th_heap_assert_locked(&heap->core);
+
+	if (unlikely(!region))
+		return false;
+	if (unlikely(rcu_access_pointer(*sign) != region))
+		rcu_assign_pointer(*sign, region);
+	return th_find(&heap->core.pool, th_region_offset(heap, region, address), ref);
+}
 
 int th_region_provide(struct th_heap *core, struct th_range *range, u64 align, gfp_t gfp);
 void th_region_unback(struct th_heap *core, struct th_range *range);

@@ -10,6 +10,7 @@
 struct shape {
 	size_t size;
 	size_t align;
+	bool in_slab;
 };
 
 static bool find_live(struct tagheap *heap, unsigned long address, struct th_ref *ref)
@@ -53,12 +54,13 @@ static int resize_locked(struct tagheap *heap, unsigned long address, size_t siz
 
 	if (!find_live(heap, address, &ref))
 		return -ENOENT;
-	if (ref.slab && ref.slab->bin->named && !th_kernel_cache(ref.slab->bin)->common)
+	if (ref.slab && th_kernel_cache(heap, ref.slab->bin))
 		return -EINVAL;
 
 	length = th_ref_length(&ref);
 	old->size = size_of(heap, &ref);
 	old->align = th_heap_scale(&heap->core, (u64)TH_GRANULE << th_ref_order(&ref));
+	old->in_slab = ref.slab;
 	if (bytes > TAGHEAP_MAX_LIMIT)
 		return -ENOMEM;
 	if (ref.slab)
@@ -150,7 +152,7 @@ void *tagheap_realloc(struct tagheap *heap, void *block, size_t size, gfp_t gfp)
 	unsigned long from = (unsigned long)block, to = -ENOMEM, caller = _RET_IP_;
 	bool movable = heap->source != TAGHEAP_FROM_RANGES;
 	struct shape old = {};
-	int err = -ENOMEM;
+	int err;
 
 	if (gfp & __GFP_ZERO) {
 		th_report(heap, caller, "cannot zero what a block gains");
@@ -164,8 +166,8 @@ void *tagheap_realloc(struct tagheap *heap, void *block, size_t size, gfp_t gfp)
 	err = resize(heap, from, size, &old, caller);
 	if (err && err != -ENOMEM)
 		return NULL;
-	/* What has become much smaller fits a size class better than the place it has. */
-	if (movable && (err || (size <= heap->small_max && size <= old.size / 2)))
+	/* An object cannot give back what it no longer needs, nor a block its last KiB. */
+	if (movable && (err || (size <= old.size / 2 && (old.in_slab || size < TH_PITCH))))
 		to = move(heap, from, size, &old, gfp, caller);
 	if (!IS_ERR_VALUE(to))
 		return (void *)to;

@@ -8,7 +8,7 @@
 
 #include "kernel_bed.h"
 
-/* One of each path: size classes, a block, common sizes, and more than a first range. */
+/* One of each path: size classes, blocks, and more than a first range. */
 static const size_t sizes[] = { 1, 16, 17, 200, 1008, 1009, 1500, 2048, 4096, 5000, 100000 };
 
 static size_t size_of(struct tagheap *heap, const void *block)
@@ -42,7 +42,8 @@ static void blocks_are_aligned_and_apart(struct kunit *test)
 
 	for (size_t align = 0; align <= SZ_256K; align = align ? align * 4 : 16) {
 		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-			u8 *block = kernel_bed_alloc(test, sizes[i], align), *last = block + sizes[i] - 1;
+			u8 *block = kernel_bed_alloc(test, sizes[i], align);
+			u8 *last = block + sizes[i] - 1;
 
 			KUNIT_EXPECT_TRUE(test, IS_ALIGNED(virt_to_phys(block), align ?: 16));
 			KUNIT_EXPECT_EQ(test, tagheap_to_dma(heap, last), virt_to_phys(last));
@@ -130,9 +131,50 @@ static void a_bad_free_changes_nothing(struct kunit *test)
 	}
 }
 
+/* Ask for a size until it has a cache. Returns whether it got one. */
+static bool make_common(struct kunit *test, size_t size, size_t align)
+{
+	struct tagheap *heap = test->priv;
+
+	tagheap_trim(heap);
+	for (unsigned int i = 0; i < 1200; i++) {
+		void *block = kernel_bed_alloc(test, size, align);
+
+		KUNIT_ASSERT_TRUE(test, IS_ALIGNED((unsigned long)block, align ?: 16));
+		KUNIT_ASSERT_EQ(test, size_of(heap, block), ALIGN(size, 16));
+		tagheap_free(heap, block);
+	}
+	return kernel_bed_stats(heap).slabs;
+}
+
+static void a_common_size_gets_magazines(struct kunit *test)
+{
+	struct tagheap *heap = kernel_bed(test, .minimum = SZ_256K);
+	u8 *block;
+
+	KUNIT_EXPECT_FALSE(test, make_common(test, SZ_16K + 1, 0));
+	KUNIT_EXPECT_FALSE(test, make_common(test, 1500, 64));
+	KUNIT_EXPECT_TRUE(test, make_common(test, 1500, 0));
+	free_badly(test, 1500, false);
+	block = memset(kernel_bed_alloc(test, 1500, 0), 3, 1500);
+	block = tagheap_realloc(heap, block, 3000, GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, block);
+	KUNIT_EXPECT_NULL(test, memchr_inv(block, 3, 1500));
+
+	/* The block above keeps the unaligned ones off any large alignment. */
+	KUNIT_EXPECT_TRUE(test, make_common(test, SZ_4K, 0));
+	KUNIT_EXPECT_TRUE(test, make_common(test, SZ_4K, SZ_4K));
+	tagheap_free(heap, block);
+
+	/* These two have one hash, so the second has to take over the first's cache. */
+	KUNIT_EXPECT_TRUE(test, make_common(test, 64 * 16, 0));
+	KUNIT_EXPECT_TRUE(test, make_common(test, (64 + 89) * 16, 0));
+}
+
 static void another_heap_refuses_a_block(struct kunit *test)
 {
-	struct tagheap *heap = kernel_bed(test), *other = tagheap_create(&(struct tagheap_config){});
+	struct tagheap *other = tagheap_create(&(struct tagheap_config){});
+	struct tagheap *heap = kernel_bed(test);
 	void *block = kernel_bed_alloc(test, 64, 0);
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, other);
@@ -163,7 +205,8 @@ static void realloc_keeps_contents_and_alignment(struct kunit *test)
 
 	for (size_t align = 16; align <= SZ_4K; align *= 16) {
 		for (size_t i = 0; i < ARRAY_SIZE(sizes) * ARRAY_SIZE(sizes); i++) {
-			size_t from = sizes[i / ARRAY_SIZE(sizes)], to = sizes[i % ARRAY_SIZE(sizes)];
+			size_t from = sizes[i / ARRAY_SIZE(sizes)];
+			size_t to = sizes[i % ARRAY_SIZE(sizes)];
 			u8 *block = memset(kernel_bed_alloc(test, from, align), i, from);
 			u8 *neighbour = memset(kernel_bed_alloc(test, from, 0), 0xee, from);
 
@@ -318,7 +361,7 @@ static void a_large_block_is_contiguous_or_explained(struct kunit *test)
 		}
 		/* Every frame of the run is the heap's. */
 		for (size_t at = 0; at < large[i]; at += PAGE_SIZE)
-			if (page_count(pfn_to_page(PHYS_PFN(tagheap_to_dma(heap, block) + at))) != 1)
+			if (page_count(virt_to_page(block + at)) != 1)
 				KUNIT_FAIL(test, "no page at %zu of %zu", at, large[i]);
 		KUNIT_EXPECT_EQ(test, tagheap_to_dma(heap, block), virt_to_phys(block));
 		tagheap_free(heap, block);
@@ -375,6 +418,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(impossible_requests_change_nothing),
 	KUNIT_CASE(zeroing_reaches_a_reused_block),
 	KUNIT_CASE(a_bad_free_changes_nothing),
+	KUNIT_CASE(a_common_size_gets_magazines),
 	KUNIT_CASE(another_heap_refuses_a_block),
 	KUNIT_CASE(contents_are_never_trusted),
 	KUNIT_CASE(realloc_keeps_contents_and_alignment),

@@ -217,11 +217,13 @@ static void play_model(struct kunit *test, size_t unit)
 
 	KUNIT_EXPECT_EQ(test, kernel_bed_stats(heap).used, bitmap_weight(used, UNITS) * unit);
 	for (unsigned int at = 0; at < UNITS; at++) {
-		KUNIT_EXPECT_EQ(test, tagheap_addr_size(heap, (FIRST + at) * unit), lengths[at] * unit);
+		unsigned long address = (FIRST + at) * unit;
+
+		KUNIT_EXPECT_EQ(test, tagheap_addr_size(heap, address), lengths[at] * unit);
 		if (lengths[at] && unit > 1)
-			KUNIT_EXPECT_EQ(test, tagheap_addr_size(heap, (FIRST + at) * unit + 1), 0);
+			KUNIT_EXPECT_EQ(test, tagheap_addr_size(heap, address + 1), 0);
 		if (lengths[at])
-			give(test, (FIRST + at) * unit);
+			give(test, address);
 	}
 }
 

@@ -103,7 +103,8 @@ static int weather(struct kunit *test, unsigned int rounds, void (*meanwhile)(st
 		gust->thread = kthread_run(blow, gust, "tagheap-storm");
 		KUNIT_EXPECT_NOT_ERR_OR_NULL(test, gust->thread);
 	}
-	for (rounds *= th_test_soak ? 100 : 1; rounds && !IS_ERR(storm->gusts[0].thread); rounds--) {
+	rounds *= th_test_soak ? 100 : 1;
+	for (; rounds && !IS_ERR(storm->gusts[0].thread); rounds--) {
 		unsigned int start = atomic_read(&storm->steps);
 
 		meanwhile(test);
@@ -117,7 +118,8 @@ static int weather(struct kunit *test, unsigned int rounds, void (*meanwhile)(st
 	for (unsigned int i = 0; i < SLOTS; i++)
 		retire(storm, storm->slots[i]);
 	KUNIT_EXPECT_EQ(test, atomic_read(&storm->faults), 0);
-	KUNIT_EXPECT_TRUE(test, IS_ENABLED(CONFIG_PREEMPT_RT) || atomic_read(&storm->in_interrupts));
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT))
+		KUNIT_EXPECT_GT(test, atomic_read(&storm->in_interrupts), 0);
 	KUNIT_EXPECT_EQ(test, tagheap_cache_destroy(storm->cache), 0);
 	return atomic_read(&storm->refusals);
 }
@@ -181,7 +183,7 @@ static void an_interrupt_drains_an_offline_cpu(struct kunit *test)
 
 	work_on_cpu(0, fill_magazines, grab.heap);
 	work_on_cpu(1, fill_magazines, grab.heap);
-	KUNIT_EXPECT_GT(test, kernel_bed_stats(grab.heap).overhead, 2 * SZ_8K);
+	KUNIT_EXPECT_GT(test, kernel_bed_stats(grab.heap).overhead, SZ_8K);
 
 	KUNIT_EXPECT_EQ(test, remove_cpu(1), 0);
 	init_irq_work(&grab.interrupt, grab_everything);
@@ -220,8 +222,10 @@ static void of_two_racing_frees_one_succeeds(struct kunit *test)
 
 	KUNIT_ASSERT_TRUE(test, racer.blocks && racer.frees);
 	for (unsigned int round = 0; round < (th_test_soak ? 1000 : 8); round++) {
-		KUNIT_ASSERT_EQ(test, tagheap_alloc_bulk(racer.heap, sizes[round % ARRAY_SIZE(sizes)],
-							 GFP_KERNEL, SLOTS, racer.blocks), 0);
+		size_t size = sizes[round % ARRAY_SIZE(sizes)];
+
+		KUNIT_ASSERT_EQ(test, tagheap_alloc_bulk(racer.heap, size, GFP_KERNEL, SLOTS,
+							 racer.blocks), 0);
 		for (int cpu = 0; cpu < 2; cpu++) {
 			racers[cpu] = racer;
 			INIT_WORK_ONSTACK(&racers[cpu].work, free_every_block);

@@ -8,7 +8,7 @@
 #define TAGHEAP_MAX_RANGE	(1U << 22)	/* contiguous bytes, without CAP_SYS_ADMIN */
 #define TAGHEAP_MAX_CACHE_BYTES	(1U << 20)	/* size and alignment of a cache's blocks */
 #define TAGHEAP_MAX_UNIT	(1U << 30)	/* bytes in the unit of a driver's heap */
-#define TAGHEAP_MAGAZINE_BYTES	(1U << 19)	/* that one CPU keeps of a driver's heap */
+#define TAGHEAP_MAGAZINE_BYTES	(1U << 20)	/* that one CPU keeps of a driver's heap */
 #define TAGHEAP_MAX_BATCH	(1U << 20)	/* operations in a batch */
 
 #define TAGHEAP_MAX_HEAPS	1024		/* of one user */
