@@ -226,6 +226,23 @@ top_on_a_terminal() {
 	matches 'big\[.*many\[.*size-16' "$(echo "$screens" | tr -d '\n')"
 }
 
+drivers_heaps() {
+	modprobe tagheap_careless
+	trap 'rmmod tagheap_careless' EXIT
+	matches ' kernel +root +0 .* plain$' "$(tagheap list)"
+	text=$(tagheap status sram)
+	matches '^  free +15.9 KiB +99.4% +in 1 hole$' "$text"
+	matches '^\(driver\) +104 B ' "$text"
+	matches '^1 request refused. The cause of the latest was limit:' "$text"
+	matches '\(driver\) +ring\\x0a$' "$(tagheap top plain --delay 0.1)"
+	matches '^A +\(driver\) +1 +104 B ' "$(tagheap map sram --by owner)"
+	matches '^S +slabs ' "$(tagheap map plain)"
+	tagheap check plain
+	for command in trim collect compact unlink; do
+		matches "^1 .*\\(plain\\) is a driver's" "$(outcome tagheap "$command" plain)"
+	done
+}
+
 replay_agrees_with_native() {
 	head -n "$(soak_size 5000 400000)" /traces/cc1.rep >part.rep
 	printf 'a 900000 2000000\nr 900000 5000000\na 900001 100 4096\n' >>part.rep
@@ -309,7 +326,7 @@ missing_module() {
 
 for test in create_list_unlink status_is_exact map_is_exact trim_and_check collect_frees_cycles \
 	finds_a_leak_of_blocks finds_a_leak_of_objects finds_fragmented_blocks \
-	mends_fragmented_objects names_stay_text top_sums_size_classes top_on_a_terminal \
+	mends_fragmented_objects names_stay_text top_sums_size_classes top_on_a_terminal drivers_heaps \
 	replay_agrees_with_native replay_options other_users missing_debugfs_or_device \
 	missing_module; do
 	check "$test" tidily $test
