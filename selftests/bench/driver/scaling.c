@@ -2,6 +2,7 @@
 /* How a heap copes with more blocks and more processors. Blocks are replaced at random. */
 #include <linux/cpumask.h>
 #include <linux/prandom.h>
+#include <linux/sched.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/tagheap.h>
