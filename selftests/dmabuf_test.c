@@ -60,6 +60,9 @@ TEST_F(heap, dma_buf_is_the_blocks_whole_pages)
 	EXPECT_EQ(0, ioctl(fd, DMA_BUF_IOCTL_SYNC, &(__u64){ DMA_BUF_SYNC_RW | DMA_BUF_SYNC_END }));
 	EXPECT_STREQ("through the dma-buf", block + 4 * page);
 
+	ASSERT_EQ(0, madvise(view, 2 * page, MADV_DONTNEED));
+	EXPECT_STREQ("through the dma-buf", view + page);
+
 	view = mremap(view, 2 * page, bytes, MREMAP_MAYMOVE);
 	EXPECT_TRUE(view == MAP_FAILED || read_signal(view + bytes - 3 * page) == SIGBUS);
 }

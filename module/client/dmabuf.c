@@ -96,6 +96,22 @@ static int end_cpu_access(struct dma_buf *dmabuf, enum dma_data_direction direct
 	return sync_mappings(dmabuf->priv, dma_sync_sgtable_for_device);
 }
 
+/* Every page is mapped at once, so this only follows something like MADV_DONTNEED. */
+static vm_fault_t refault(struct vm_fault *vmf)
+{
+	struct buffer *buffer = vmf->vma->vm_private_data;
+	int err;
+
+	if (vmf->pgoff >= buffer->count)
+		return VM_FAULT_SIGBUS;
+	err = vm_insert_page(vmf->vma, vmf->address, buffer->pages[vmf->pgoff]);
+	return err && err != -EBUSY ? vmf_error(err) : VM_FAULT_NOPAGE;
+}
+
+static const struct vm_operations_struct process_ops = {
+	.fault = refault,
+};
+
 static int map_process(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 {
 	struct buffer *buffer = dmabuf->priv;
@@ -105,6 +121,8 @@ static int map_process(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 	/* An importer's mmap has checked the mode of its own file, not of this one. */
 	if (vma->vm_flags & VM_MAYWRITE && !(dmabuf->file->f_mode & FMODE_WRITE))
 		return -EACCES;
+	vma->vm_ops = &process_ops;
+	vma->vm_private_data = buffer;
 	return vm_map_pages(vma, buffer->pages, buffer->count);
 }
 

@@ -138,7 +138,6 @@ void th_range_withdraw(struct th_heap *heap, struct th_range *range, u64 hole)
 	lockdep_assert_held(&heap->grow_lock);
 	th_heap_assert_locked(heap);
 
-	heap->peak = th_ranges_peak(heap);
 	th_blocks_remove(&heap->pool.blocks, th_granules(hole), th_granules(range->offset),
 			 th_granules(th_range_end(range)));
 	heap->pieces -= range->pieces;

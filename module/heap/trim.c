@@ -51,6 +51,7 @@ u64 th_heap_trim_locked(struct th_heap *heap, u64 most)
 	th_heap_lock(heap);
 	th_slabs_drain(&heap->pool.slabs);
 	most = min(most, th_heap_free(heap));
+	heap->peak = th_ranges_peak(heap);
 	th_heap_unlock(heap);
 
 	list_for_each_entry_safe_reverse(range, below, &heap->ranges, link) {
