@@ -70,7 +70,7 @@ static __always_inline u64 th_region_offset(const struct tagheap *heap,
 	u32 unit = heap->core.unit;
 
 	if (unlikely(unit))
-		distance = (distance >> __ffs(unit)) * TH_PITCH | !!(distance & (unit - 1));
+		distance = (distance >> __ffs(unit)) * TH_PITCH + !!(distance & (unit - 1));
 	return region->offset + distance;
 }
 
