@@ -138,21 +138,6 @@ static size_t in_page(u64 offset, size_t bytes)
 	return min_t(size_t, bytes, PAGE_SIZE - offset_in_page(offset));
 }
 
-void th_store_read(struct inode *store, u64 offset, void *buffer, size_t bytes)
-{
-	for (size_t done = 0, part; done < bytes; done += part) {
-		struct page *page = th_store_get_page(store, offset + done);
-
-		part = in_page(offset + done, bytes - done);
-		if (page) {
-			memcpy_from_page(buffer + done, page, offset_in_page(offset + done), part);
-			put_page(page);
-		} else {
-			memset(buffer + done, 0, part);
-		}
-	}
-}
-
 /* With no @buffer, this writes zeroes. */
 void th_store_write(struct inode *store, u64 offset, const void *buffer, size_t bytes)
 {

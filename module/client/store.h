@@ -11,7 +11,6 @@ int th_store_add(struct inode *store, u64 offset, unsigned long pfn, unsigned lo
 void th_store_remove(struct inode *store, u64 offset, u64 bytes);
 
 struct page *th_store_get_page(struct inode *store, u64 offset);
-void th_store_read(struct inode *store, u64 offset, void *buffer, size_t bytes);
 void th_store_write(struct inode *store, u64 offset, const void *buffer, size_t bytes);
 void th_store_zero(struct inode *store, u64 offset, size_t bytes);
 void th_store_move(struct inode *store, u64 to, u64 from, size_t bytes);
