@@ -66,9 +66,9 @@ static const struct command commands[] = {
 	COMMAND(DUMP,		0x50, dump,		16,  HEAP,		0, 0),
 };
 
-#define for_each_command(command) \
-	for (const struct command *(command) = commands; \
-	     (command) < commands + ARRAY_SIZE(commands); (command)++)
+#define for_each_command() \
+	for (const struct command *command = commands; \
+	     command < commands + ARRAY_SIZE(commands); command++)
 
 #define EXPECT_RESULT(expected, command, seen) do {			\
 	EXPECT_EQ(expected, seen) TH_LOG("%s", (command)->name);	\
@@ -105,7 +105,7 @@ static char *guarded_end(void)
 
 TEST(numbers_and_sizes)
 {
-	for_each_command(command) {
+	for_each_command() {
 		EXPECT_RESULT(0xb900 | command->documented_number, command, command->request);
 		EXPECT_RESULT(command->documented_size, command, command->size);
 	}
@@ -129,7 +129,7 @@ TEST_F(abi, unknown_requests)
 
 TEST_F(abi, short_argument)
 {
-	for_each_command(command) {
+	for_each_command() {
 		EXPECT_RESULT(-EINVAL, command, issue(command, FD, &(union argument){}));
 		EXPECT_RESULT(-EINVAL, command,
 			      issue(command, FD, &(union argument){ .size = command->size - 1 }));
@@ -138,7 +138,7 @@ TEST_F(abi, short_argument)
 
 TEST_F(abi, longer_argument_with_a_zero_tail)
 {
-	for_each_command(command) {
+	for_each_command() {
 		union argument exact = { .size = command->size };
 		union argument longer = { .size = command->size + 64 };
 
@@ -150,7 +150,7 @@ TEST_F(abi, longer_argument_with_a_zero_tail)
 
 TEST_F(abi, longer_argument_with_unknown_fields)
 {
-	for_each_command(command) {
+	for_each_command() {
 		union argument arg = { .size = command->size + 64 };
 
 		arg.bytes[arg.size - 1] = 1;
@@ -164,13 +164,13 @@ TEST_F(abi, huge_argument)
 	__u32 *arg = calloc(1, MiB(1));
 
 	*arg = MiB(1);
-	for_each_command(command)
+	for_each_command()
 		EXPECT_RESULT(-E2BIG, command, issue(command, FD, arg));
 }
 
 TEST_F(abi, unknown_flags_and_reserved_fields)
 {
-	for_each_command(command) {
+	for_each_command() {
 		const size_t fields[] = { command->flags, command->reserved };
 
 		for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
@@ -188,7 +188,7 @@ TEST_F(abi, unreadable_argument)
 {
 	char *end = guarded_end();
 
-	for_each_command(command) {
+	for_each_command() {
 		__u32 *cut_short = (__u32 *)(end - command->size) + 1;
 
 		*cut_short = command->size;
@@ -202,7 +202,7 @@ TEST_F(abi, nothing_past_the_argument_is_touched)
 {
 	char *end = guarded_end();
 
-	for_each_command(command) {
+	for_each_command() {
 		union argument arg = { .size = command->size };
 		void *last = memcpy(end - command->size, &arg, command->size);
 
@@ -288,7 +288,7 @@ TEST(client_without_a_heap)
 {
 	int fd = must(dev_open());
 
-	for_each_command(command) {
+	for_each_command() {
 		union argument arg = { .size = command->size };
 
 		if (command->need >= HEAP)
@@ -307,7 +307,7 @@ TEST_F(abi, read_only_client)
 	struct client reader;
 
 	must(client_attach(&reader, must(dev_descriptor(FD, TAGHEAP_READ_ONLY))));
-	for_each_command(command) {
+	for_each_command() {
 		union argument arg = { .size = command->size };
 
 		if (command->need == WRITABLE_HEAP)
@@ -324,7 +324,7 @@ TEST_F(abi, each_file_has_one_job)
 	EXPECT_EQ(ENODEV, errno);
 	EXPECT_EQ(-EINVAL, or_errno(read(FD, &byte, 1)));
 	EXPECT_EQ(-EINVAL, or_errno(write(FD, "", 1)));
-	for_each_command(command) {
+	for_each_command() {
 		union argument arg = { .size = command->size };
 
 		EXPECT_RESULT(-ENOTTY, command, dev_call(heap_fd, command->request, &arg));

@@ -272,6 +272,22 @@ TEST(map_of_a_large_heap_with_a_gap)
 	EXPECT_EQ(MiB(8) / cell, strspn(cells + MiB(16) / cell, "#"));
 }
 
+/* The walk lets go of the lock on its way, and finds its place again. */
+TEST(freelists_of_many_holes)
+{
+	static struct tagheap_op ops[3000];
+	struct client heap;
+
+	must(client_create(&heap, ARRAY_SIZE(ops) * KiB(1) + KiB(8)));
+	for (size_t i = 0; i < ARRAY_SIZE(ops); i++)
+		ops[i] = (struct tagheap_op){ TAGHEAP_OP_ALLOC, .bytes = KiB(1) };
+	must(dev_batch(heap.fd, ops, ARRAY_SIZE(ops), NULL));
+	for (size_t i = 0; i < ARRAY_SIZE(ops) / 2; i++)
+		ops[i] = (struct tagheap_op){ TAGHEAP_OP_FREE, .offset = ops[2 * i].offset };
+	must(dev_batch(heap.fd, ops, ARRAY_SIZE(ops) / 2, NULL));
+	EXPECT_PART(heap.id, "freelists", "\n1024 1040 1500 1536000\n");
+}
+
 /* Each read of a table longer than a page finds its place again. */
 TEST_F(files, long_table_has_every_row_once)
 {

@@ -43,6 +43,7 @@ TEST_F(map, must_be_shared_and_within_the_span)
 	EXPECT_EQ(-EINVAL, try_map(fd, MiB(16) + 1, RW, MAP_SHARED, 0));
 	EXPECT_EQ(-EINVAL, try_map(fd, KiB(64), RW, MAP_SHARED, MiB(16)));
 	EXPECT_EQ(-EINVAL, try_map(fd, KiB(64), RW, MAP_SHARED, 1ULL << 44));
+	EXPECT_EQ(-ENOMEM, try_map(fd, 1ULL << 62, RW, MAP_SHARED, 0));
 	EXPECT_EQ(0, try_map(fd, KiB(64), RW, MAP_SHARED, MiB(16) - KiB(64)));
 	EXPECT_EQ(0, try_map(fd, MiB(16), RW, MAP_SHARED | MAP_POPULATE, 0));
 }

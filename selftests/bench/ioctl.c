@@ -136,6 +136,5 @@ static void race_files(void)
 	client_close(&small.heap);
 }
 
-BENCH_MAIN({ .prefix = "ioctl/single", .units = BENCH_INSN | BENCH_EMULATED_NS,
-	     .run = race_ioctls },
-	   { .prefix = "debugfs/", .units = BENCH_INSN, .run = race_files })
+BENCH_MAIN({ "ioctl/single", BENCH_INSN | BENCH_EMULATED_NS, race_ioctls },
+	   { "debugfs/", BENCH_INSN, race_files })
