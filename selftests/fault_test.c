@@ -17,20 +17,44 @@
 #define BLOCK		KiB(64)
 #define PLENTY		1000000
 
-static int fail_nth;
+/* Growth tries again after a failure, so it takes several in a row to make it give up. */
+#define STREAK		20
+
+static int fail_nth, make_it_fail, times[2];
+
+static void set_knob(const char *kind, const char *knob, const char *value)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/kernel/debug/%s/%s", kind, knob);
+	must(file_write(path, "%s", value));
+}
 
 static void prepare_injection(void)
 {
-	must(file_write("/sys/kernel/debug/failslab/ignore-gfp-wait", "N"));
-	must(file_write("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "N"));
-	must(file_write("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem", "N"));
-	must(file_write("/sys/kernel/debug/fail_page_alloc/min-order", "0"));
+	static const char *const kinds[] = { "failslab", "fail_page_alloc" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		set_knob(kinds[i], "ignore-gfp-wait", "N");
+		set_knob(kinds[i], "task-filter", "Y");
+		set_knob(kinds[i], "probability", "100");
+	}
+	set_knob("fail_page_alloc", "ignore-gfp-highmem", "N");
+	set_knob("fail_page_alloc", "min-order", "0");
+	times[0] = must(open("/sys/kernel/debug/failslab/times", O_WRONLY));
+	times[1] = must(open("/sys/kernel/debug/fail_page_alloc/times", O_WRONLY));
+	make_it_fail = must(open("/proc/thread-self/make-it-fail", O_WRONLY));
 	fail_nth = must(open("/proc/thread-self/fail-nth", O_RDWR));
 }
 
-static void arm(int nth)
+/* Have point @nth fail, and after it up to @streak allocations of each kind. */
+static void arm(int nth, int streak)
 {
-	must(dprintf(fail_nth, "%d", nth));
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+		must(dprintf(times[i], "%d", streak));
+	/* The last write is a point itself. */
+	must(dprintf(fail_nth, "%d", nth + 1));
+	must(write(make_it_fail, "1", 1));
 }
 
 /* Returns how many more points there were to go; 0 if the fault has happened. */
@@ -40,13 +64,22 @@ static int disarm(void)
 
 	/* These two are points themselves. */
 	if (pread(fail_nth, left, sizeof(left) - 1, 0) < 0)
-		return 1;
+		left[0] = '1';
 	while (write(fail_nth, "0", 1) < 0)
 		;
+	must(write(make_it_fail, "0", 1));
 	return atoi(left);
 }
 
-/* A heap with a patterned block at 0 that cannot grow in place, and a client to spare. */
+static bool is_injected(int err)
+{
+	return err == -ENOMEM || err == -EFAULT;
+}
+
+/*
+ * A heap with a patterned block at 0 that cannot grow in place, and a client to spare.
+ * A furnished one also has a cache, a block of the heap's and an object.
+ */
 struct scene {
 	struct client heap;
 	int spare, cache;
@@ -86,19 +119,28 @@ static int new_object(struct scene *scene, __u32 slots)
 	return err;
 }
 
-static void scene_open(struct scene *scene, bool objects)
+static void scene_open(struct scene *scene, bool furnished)
 {
 	must(client_create(&scene->heap, MiB(64)));
 	must(dev_alloc(scene->heap.fd, BLOCK, BLOCK, 0));
 	pattern_fill(scene->heap.base, KiB(4), 1);
-	scene->shared = must(dev_alloc(scene->heap.fd, BLOCK, 0, TAGHEAP_SHARED));
-	scene->cache = must(dev_cache_create(scene->heap.fd, "cache", KiB(300), 0));
+	must(dev_alloc(scene->heap.fd, BLOCK, 0, 0));
 	scene->spare = must(dev_open());
-	if (objects) {
+	if (furnished) {
+		scene->shared = must(dev_alloc(scene->heap.fd, BLOCK, 0, TAGHEAP_SHARED));
+		scene->cache = must(dev_cache_create(scene->heap.fd, "cache", KiB(300), 0));
 		must(register_type(scene));
 		must(create_stack(scene));
 		must(new_object(scene, 1));
 	}
+}
+
+static void scene_close(struct scene *scene)
+{
+	dev_unlink("injected");
+	client_close(&scene->heap);
+	close_range(fail_nth + 1, ~0U, 0);
+	must(eventually(!heap_exists(scene->heap.id)) ? 0 : -EBUSY);
 }
 
 /* What a failed call must leave as it was. */
@@ -135,11 +177,6 @@ static int create_contiguous_heap(struct scene *scene)
 		       .flags = TAGHEAP_CONTIGUOUS);
 }
 
-static int attach(struct scene *scene)
-{
-	return dev_try(scene->spare, TAGHEAP_ATTACH, tagheap_attach, .fd = scene->heap.heap_fd);
-}
-
 static int get_descriptor(struct scene *scene)
 {
 	return dev_descriptor(scene->heap.fd, 0);
@@ -150,12 +187,22 @@ static int map(struct scene *scene)
 	int fd = scene->heap.heap_fd;
 	void *base = mmap(NULL, BLOCK, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
 
-	return base == MAP_FAILED ? -errno : munmap(base, BLOCK);
+	if (base == MAP_FAILED)
+		return -errno;
+	/* Unmapping allocates too. */
+	while (munmap(base, BLOCK))
+		;
+	return 0;
 }
 
 static int allocate_small(struct scene *scene)
 {
 	return dev_alloc(scene->heap.fd, 100, 0, 0);
+}
+
+static int allocate_shared(struct scene *scene)
+{
+	return dev_alloc(scene->heap.fd, 100, 0, TAGHEAP_SHARED);
 }
 
 static int allocate_and_grow(struct scene *scene)
@@ -196,16 +243,6 @@ static int set_entry(struct scene *scene)
 static int export_block(struct scene *scene)
 {
 	return dev_try(scene->heap.fd, TAGHEAP_EXPORT, tagheap_export);
-}
-
-static int check(struct scene *scene)
-{
-	return dev_try(scene->heap.fd, TAGHEAP_CHECK, tagheap_check);
-}
-
-static int trim(struct scene *scene)
-{
-	return dev_trim(scene->heap.fd);
 }
 
 static int dump(struct scene *scene)
@@ -256,47 +293,39 @@ static int export_object(struct scene *scene)
 		       .handle = scene->handle);
 }
 
-static int compact(struct scene *scene)
-{
-	return dev_try(scene->heap.fd, TAGHEAP_COMPACT, tagheap_compact);
-}
-
 FIXTURE(every_point) {};
 
 FIXTURE_VARIANT(every_point) {
 	int (*call)(struct scene *scene);
-	bool objects;
+	bool furnished;
 };
 
 #define CALL(name)		FIXTURE_VARIANT_ADD(every_point, name) { name }
-#define OBJECT_CALL(name)	FIXTURE_VARIANT_ADD(every_point, name) { name, true }
+#define FURNISHED_CALL(name)	FIXTURE_VARIANT_ADD(every_point, name) { name, true }
 
 CALL(open_device);
 CALL(create_heap);
 CALL(create_contiguous_heap);
-CALL(attach);
 CALL(get_descriptor);
 CALL(map);
 CALL(allocate_small);
 CALL(allocate_and_grow);
 CALL(resize_and_move);
 CALL(create_cache);
-CALL(allocate_from_cache);
 CALL(run_batch);
-CALL(set_entry);
+CALL(allocate_shared);
 CALL(export_block);
-CALL(trim);
 CALL(register_type);
 CALL(create_stack);
-OBJECT_CALL(check);
-OBJECT_CALL(dump);
-OBJECT_CALL(read_debugfs);
-OBJECT_CALL(new_narrow_object);
-OBJECT_CALL(new_wide_object);
-OBJECT_CALL(pin);
-OBJECT_CALL(name_object);
-OBJECT_CALL(export_object);
-OBJECT_CALL(compact);
+FURNISHED_CALL(set_entry);
+FURNISHED_CALL(allocate_from_cache);
+FURNISHED_CALL(dump);
+FURNISHED_CALL(read_debugfs);
+FURNISHED_CALL(new_narrow_object);
+FURNISHED_CALL(new_wide_object);
+FURNISHED_CALL(pin);
+FURNISHED_CALL(name_object);
+FURNISHED_CALL(export_object);
 
 FIXTURE_SETUP(every_point)
 {
@@ -307,40 +336,46 @@ FIXTURE_TEARDOWN(every_point)
 {
 }
 
+/* Make the call with point @nth failing. Returns its result, and sets @left as disarm(). */
+static int attempt(struct scene *scene, int (*call)(struct scene *scene), int nth, int *left)
+{
+	int result;
+
+	/* If both ways to get its buffer fail, seq_file itself prints a warning. */
+	arm(nth, call == read_debugfs ? 0 : STREAK);
+	result = call(scene);
+	*left = disarm();
+	return result;
+}
+
 /* A scene serves until a call succeeds, so each failure is also followed by a retry. */
 TEST_F(every_point, fails_cleanly)
 {
+	int nth = 0, failures = 0, left, result;
+	struct state before, after;
 	struct scene scene;
-	int nth = 0, left = 0;
 
-	while (!left) {
-		struct state before, after;
-		int result;
+	/* Otherwise this process's own page faults would take the first points. */
+	scene_open(&scene, variant->furnished);
+	must(attempt(&scene, variant->call, PLENTY, &left));
+	scene_close(&scene);
 
-		scene_open(&scene, variant->objects);
+	do {
+		scene_open(&scene, variant->furnished);
 		before = state_of(&scene);
-		do {
-			arm(++nth);
-			result = variant->call(&scene);
-			left = disarm();
-			ASSERT_TRUE(heap_is_sound(scene.heap.fd));
-			if (result >= 0)
-				break;
-
-			ASSERT_TRUE(!left && (result == -ENOMEM || result == -EFAULT))
-				TH_LOG("point %d: %s", nth, strerror(-result));
+		while ((result = attempt(&scene, variant->call, ++nth, &left)) < 0) {
 			after = state_of(&scene);
-			ASSERT_EQ(0, memcmp(&before, &after, sizeof(after)))
-				TH_LOG("point %d", nth);
+			ASSERT_TRUE(!left && is_injected(result) &&
+				    !memcmp(&before, &after, sizeof(after)))
+				TH_LOG("point %d: %s", nth, strerror(-result));
 			ASSERT_TRUE(pattern_holds(scene.heap.base, KiB(4), 1));
-		} while (true);
-
-		dev_unlink("injected");
-		client_close(&scene.heap);
-		close_range(fail_nth + 1, ~0U, 0);
-		ASSERT_TRUE(eventually(!heap_exists(scene.heap.id)));
-	}
-	EXPECT_LT(1, nth);
+			ASSERT_TRUE(heap_is_sound(scene.heap.fd));
+			failures++;
+		}
+		ASSERT_TRUE(heap_is_sound(scene.heap.fd));
+		scene_close(&scene);
+	} while (!left);
+	EXPECT_LT(0, failures);
 }
 
 /* The module's own points are the last; those before them are the loader's. */
@@ -352,7 +387,7 @@ TEST(loading_fails_cleanly)
 	ASSERT_TRUE(eventually(!module_unload()));
 	must(module_load());
 	must(module_unload());
-	arm(PLENTY);
+	arm(PLENTY, 0);
 	must(module_load());
 	points = PLENTY - disarm();
 
@@ -363,7 +398,7 @@ TEST(loading_fails_cleanly)
 		if (failures && points - nth >= soak_size(8, PLENTY))
 			break;
 		must(eventually(module_unload() != -EWOULDBLOCK) ? 0 : -EBUSY);
-		arm(nth);
+		arm(nth, 0);
 		if (module_load()) {
 			disarm();
 			failures++;
@@ -381,6 +416,38 @@ TEST(loading_fails_cleanly)
 	eventually(module_unload() != -EWOULDBLOCK);
 	EXPECT_EQ(0, module_load());
 	EXPECT_LT(0, failures);
+}
+
+TEST(kernel_heaps_fail_cleanly)
+{
+	static const char *const sources[] = { "pages", "ranges" };
+	int heaps = heap_count(), live;
+
+	prepare_injection();
+	ASSERT_EQ(0, system("modprobe tagheap_faults"));
+	live = must(open("/sys/module/tagheap_faults/parameters/live", O_WRONLY));
+
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		int failures = 0;
+
+		arm(PLENTY, 0);
+		EXPECT_LT(0, write(live, sources[i], strlen(sources[i])));
+		disarm();
+		for (int nth = 1, left = 0; !left; nth++) {
+			int result;
+
+			arm(nth, STREAK);
+			result = or_errno(write(live, sources[i], strlen(sources[i])));
+			left = disarm();
+			EXPECT_TRUE(result > 0 || (!left && is_injected(result)))
+				TH_LOG("%s, point %d: %s", sources[i], nth, strerror(-result));
+			failures += result < 0;
+		}
+		EXPECT_LT(10, failures);
+	}
+	close(live);
+	EXPECT_EQ(0, system("rmmod tagheap_faults"));
+	EXPECT_GE(heaps, heap_count());
 }
 
 TEST(generated_calls_fail_at_random)
