@@ -36,7 +36,7 @@ static __always_inline struct th_slab *guess_slab(struct tagheap *heap, unsigned
 	u32 word;
 
 	rcu_read_lock_sched();
-	region = th_region_find(heap, address);
+	region = th_region_peek(heap, address);
 	if (likely(region))
 		granule = (region->offset + (address - region->address)) >> TH_GRANULE_SHIFT;
 	rcu_read_unlock_sched();

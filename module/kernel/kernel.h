@@ -13,7 +13,7 @@
 
 #include <linux/err.h>
 #include <linux/hash.h>
-#include <linux/rbtree_latch.h>
+#include <linux/rbtree.h>
 #include <linux/tagheap.h>
 
 #include "heap/holder.h"
@@ -41,10 +41,10 @@ struct th_common {
  * @small_max: the largest request that a size class serves; 0 if it has a unit
  * @source: where its memory comes from
  * @dev: whose coherent memory that is
- * @by_address: struct th_region; written under the heap's lock, and read under RCU
- * @address_signs: likewise; by a hash of an address, the region to try before that tree
- * @by_offset: the regions again; under the heap's lock, like all the rest
- * @offset_signs: the region to try before that tree
+ * @address_signs: by a hash of an address, the region to try first; read under RCU-sched
+ * @by_address: struct th_region; under the heap's lock, like all the rest
+ * @by_offset: the same
+ * @offset_signs: by a hash of an offset, the region to try first
  * @pressed: requests that are close to a refusal; while there is one, no magazine is filled
  * @swept_high: th_blocks.high when idle leases were last given back
  * @commons: by a hash of the size
@@ -56,10 +56,10 @@ struct tagheap {
 	size_t small_max;
 	enum tagheap_source source;
 	struct device *dev;
-	struct latch_tree_root by_address;
 	struct th_region __rcu *address_signs[TH_SIGNS];
 
-	struct rb_root by_offset ____cacheline_aligned_in_smp;
+	struct rb_root by_address ____cacheline_aligned_in_smp;
+	struct rb_root by_offset;
 	struct th_region *offset_signs[TH_SIGNS];
 	unsigned int pressed;
 	u32 swept_high;

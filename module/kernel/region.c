@@ -35,32 +35,54 @@ struct th_region *th_region_at(struct tagheap *heap, u64 offset)
 	return region;
 }
 
-static __always_inline struct th_region *by_address(const struct latch_tree_node *node)
+static struct th_region *by_address(const struct rb_node *node)
 {
-	return container_of(node, struct th_region, by_address);
+	return rb_entry(node, struct th_region, by_address);
 }
 
-static __always_inline bool address_less(struct latch_tree_node *a, struct latch_tree_node *b)
+static bool address_less(struct rb_node *a, const struct rb_node *b)
 {
 	return by_address(a)->address < by_address(b)->address;
 }
 
-static __always_inline int address_compare(void *key, struct latch_tree_node *node)
+static int address_compare(const void *key, const struct rb_node *node)
 {
 	const struct th_region *wanted = key, *region = by_address(node);
 
 	return wanted->last < region->address ? -1 : wanted->address > region->last;
 }
 
-static const struct latch_tree_ops address_ops = { address_less, address_compare };
-
-/* A region with any of the bytes from @first to @last, or NULL. Needs RCU or either lock. */
-struct th_region *th_region_between(struct tagheap *heap, unsigned long first, unsigned long last)
+/* A region with any of the bytes from @first to @last, or NULL. Needs either lock. */
+static struct th_region *region_between(struct tagheap *heap, unsigned long first,
+					unsigned long last)
 {
 	struct th_region key = { .address = first, .last = last };
-	struct latch_tree_node *node = latch_tree_find(&key, &heap->by_address, &address_ops);
+	struct rb_node *node = rb_find(&key, &heap->by_address, address_compare);
 
 	return node ? by_address(node) : NULL;
+}
+
+/* The slow part of th_region_find(). */
+struct th_region *th_region_search(struct tagheap *heap, unsigned long address)
+{
+	struct th_region *region = region_between(heap, address, address);
+
+	th_heap_assert_locked(&heap->core);
+
+	if (region)
+		rcu_assign_pointer(heap->address_signs[th_sign(address)], region);
+	return region;
+}
+
+/* The slow part of th_dma_of(). */
+dma_addr_t th_dma_search(struct tagheap *heap, unsigned long address)
+{
+	dma_addr_t dma;
+
+	th_heap_lock_to_look(&heap->core);
+	dma = th_region_dma(th_region_search(heap, address), address);
+	th_heap_unlock(&heap->core);
+	return dma;
 }
 
 /* Let @region be found. It takes its signs from whichever regions had them. */
@@ -71,7 +93,7 @@ static void post(struct tagheap *heap, struct th_region *region)
 
 	th_heap_lock(&heap->core);
 	rb_add(&region->by_offset, &heap->by_offset, offset_less);
-	latch_tree_insert(&region->by_address, &heap->by_address, &address_ops);
+	rb_add(&region->by_address, &heap->by_address, address_less);
 	for (unsigned long i = 0; i < signs && i < TH_SIGNS; i++)
 		rcu_assign_pointer(heap->address_signs[(first + i) % TH_SIGNS], region);
 	th_heap_unlock(&heap->core);
@@ -80,7 +102,7 @@ static void post(struct tagheap *heap, struct th_region *region)
 static void unpost(struct tagheap *heap, struct th_region *region)
 {
 	th_heap_lock(&heap->core);
-	latch_tree_erase(&region->by_address, &heap->by_address, &address_ops);
+	rb_erase(&region->by_address, &heap->by_address);
 	rb_erase(&region->by_offset, &heap->by_offset);
 	for (unsigned int i = 0; i < TH_SIGNS; i++) {
 		if (rcu_access_pointer(heap->address_signs[i]) == region)
@@ -96,7 +118,7 @@ static void unpost(struct tagheap *heap, struct th_region *region)
  * @heap: the heap
  * @address: anywhere in one of its blocks
  *
- * Context: Any context. Takes no lock.
+ * Context: As tagheap_free(). It seldom takes a lock.
  * Return: the device address, which is the physical one in a heap of pages; or
  * DMA_MAPPING_ERROR if the heap has no such address.
  */
@@ -278,7 +300,7 @@ int tagheap_add_range(struct tagheap *heap, unsigned long address, dma_addr_t dm
 		return -ENOSPC;
 
 	guard(mutex)(&core->grow_lock);
-	if (th_region_between(heap, address, last))
+	if (region_between(heap, address, last))
 		return -EEXIST;
 	return add_slots(heap, address + lead, dma + lead, slots);
 }

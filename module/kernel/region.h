@@ -21,7 +21,7 @@
  * @rcu: for lookups by address
  */
 struct th_region {
-	struct latch_tree_node by_address;
+	struct rb_node by_address;
 	unsigned long address;
 	unsigned long last;
 	u64 offset;
@@ -32,7 +32,8 @@ struct th_region {
 	struct rcu_head rcu;
 };
 
-struct th_region *th_region_between(struct tagheap *heap, unsigned long first, unsigned long last);
+struct th_region *th_region_search(struct tagheap *heap, unsigned long address);
+dma_addr_t th_dma_search(struct tagheap *heap, unsigned long address);
 struct th_region *th_region_at(struct tagheap *heap, u64 offset);
 
 static __always_inline unsigned int th_sign(u64 place)
@@ -40,26 +41,35 @@ static __always_inline unsigned int th_sign(u64 place)
 	return (place >> TH_SIGN_SHIFT) % TH_SIGNS;
 }
 
-/* The region that has @address, or NULL. Needs RCU-sched or the heap's lock. */
-static __always_inline struct th_region *th_region_find(struct tagheap *heap, unsigned long address)
+/* The region that has @address, if its sign says so. Needs RCU-sched or the heap's lock. */
+static __always_inline struct th_region *th_region_peek(struct tagheap *heap, unsigned long address)
 {
 	struct th_region *region = rcu_dereference_raw(heap->address_signs[th_sign(address)]);
 
-	if (likely(region && address >= region->address && address <= region->last))
-		return region;
-	return th_region_between(heap, address, address);
+	return likely(region && address >= region->address && address <= region->last) ?
+	       region : NULL;
+}
+
+/* The region that has @address, or NULL. Needs the heap's lock. */
+static __always_inline struct th_region *th_region_find(struct tagheap *heap, unsigned long address)
+{
+	return th_region_peek(heap, address) ?: th_region_search(heap, address);
+}
+
+static __always_inline dma_addr_t th_region_dma(const struct th_region *region,
+						unsigned long address)
+{
+	return region ? region->dma + (address - region->address) : DMA_MAPPING_ERROR;
 }
 
 static __always_inline dma_addr_t th_dma_of(struct tagheap *heap, unsigned long address)
 {
-	const struct th_region *region;
 	dma_addr_t dma;
 
 	rcu_read_lock_sched();
-	region = th_region_find(heap, address);
-	dma = region ? region->dma + (address - region->address) : DMA_MAPPING_ERROR;
+	dma = th_region_dma(th_region_peek(heap, address), address);
 	rcu_read_unlock_sched();
-	return dma;
+	return likely(dma != DMA_MAPPING_ERROR) ? dma : th_dma_search(heap, address);
 }
 
 /* The offset for an address in @region. One that is off the heap's unit gets an odd offset. */
@@ -88,16 +98,11 @@ static __always_inline unsigned long th_address_of(struct tagheap *heap, u64 off
 static __always_inline bool th_find_address(struct tagheap *heap, unsigned long address,
 					    struct th_ref *ref)
 {
-	struct th_region *region = th_region_find(heap, address);
-	struct th_region __rcu **sign = &heap->address_signs[th_sign(address)];
+	const struct th_region *region = th_region_find(heap, address);
 
 	th_heap_assert_locked(&heap->core);
 
-	if (unlikely(!region))
-		return false;
-	if (unlikely(rcu_access_pointer(*sign) != region))
-		rcu_assign_pointer(*sign, region);
-	return th_find(&heap->core.pool, th_region_offset(heap, region, address), ref);
+	return region && th_find(&heap->core.pool, th_region_offset(heap, region, address), ref);
 }
 
 int th_region_provide(struct th_heap *core, struct th_range *range, u64 align, gfp_t gfp);
