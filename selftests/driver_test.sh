@@ -128,10 +128,12 @@ load_cycles_leave_nothing() {
 	equal 1 "$(wc -l <"$debugfs/heaps")"
 }
 
+# A background trim or a change of CPU would move blocks about. A native replay has
+# the device's footprint without the first, and taskset rules out the second.
 magazines_cost_under_a_point() {
 	trace=/traces/cc1.rep
-	device=$(tagheap replay --json "$trace" | sed 's/.*"utilization": *\([0-9.]*\).*/\1/')
-	kernel=$(kernel-utilization $((16 << 20)) "$trace" | cut -d' ' -f1)
+	device=$(tagheap replay --native --json "$trace" | sed 's/.*"utilization": *\([0-9.]*\).*/\1/')
+	kernel=$(taskset 1 kernel-utilization $((16 << 20)) "$trace" | cut -d' ' -f1)
 	rmmod tagheap_bench
 	echo "device $device, kernel $kernel"
 	awk "BEGIN { exit !($kernel > 0.9 && $kernel >= $device - 0.01) }"
