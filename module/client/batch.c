@@ -3,15 +3,15 @@
  * Batches of block operations. They run a chunk at a time, which is copied in and
  * out with the heap unlocked: the array may fault slowly, or lie in the heap itself.
  */
-#include <linux/mm.h>
 #include <linux/sched/signal.h>
-#include <linux/uaccess.h>
 
 #include "batch.h"
 #include "compat.h"
 #include "ops.h"
+#include "words.h"
 
 #define CHUNK_OPS	24
+#define OP_WORDS	(sizeof(struct tagheap_op) / sizeof(u64))
 
 static __always_inline int run_op(struct th_client *client, struct tagheap_op *op, bool writable)
 {
@@ -39,20 +39,15 @@ static __always_inline int run_op(struct th_client *client, struct tagheap_op *o
 }
 
 /* Adds to @done as operations complete. */
-static int run_chunk(struct th_client *client, struct tagheap_op __user *array, u32 count,
-		     __u32 *done)
+static int run_chunk(struct th_client *client, u64 __user *array, u32 count, __u32 *done)
 {
 	struct tagheap_op ops[CHUNK_OPS] __uninitialized;
 	bool writable = client->access == TH_WRITE;
 	struct tagheap_op *op = ops;
 	int err;
 
-	/* Writing its two ends back proves that the results will not be lost. */
-	if (copy_from_user(ops, array, count * sizeof(*ops)) ||
-	    put_user(ops[0].code, &array[0].code) ||
-	    put_user(ops[count - 1].mask, &array[count - 1].mask))
-		return -EFAULT;
-	err = th_heap_lock_killable(client->heap);
+	err = th_words_in((u64 *)ops, array, count * OP_WORDS, OP_WORDS, true) ?:
+	      th_heap_lock_killable(client->heap);
 	if (err)
 		return err;
 	do {
@@ -61,7 +56,7 @@ static int run_chunk(struct th_client *client, struct tagheap_op __user *array, 
 	th_heap_unlock(client->heap);
 
 	*done += op - ops;
-	return copy_to_user(array, ops, (op - ops) * sizeof(*ops)) ? -EFAULT : err;
+	return th_words_out(array, (u64 *)ops, (op - ops) * OP_WORDS, OP_WORDS) ?: err;
 }
 
 int th_batch_run(struct th_call *call, void *argument)
@@ -78,13 +73,11 @@ int th_batch_run(struct th_call *call, void *argument)
 
 	while (!err && arg->out_done < arg->count) {
 		struct tagheap_op __user *next = array + arg->out_done;
-		/* Stop at the end of a page, so that a fault is that of the first operation. */
-		u32 in_page = (PAGE_SIZE - offset_in_page(next)) / sizeof(*next);
-		u32 count = min(arg->count - arg->out_done, clamp_t(u32, in_page, 1, CHUNK_OPS));
+		u32 count = th_chunk(next, arg->count - arg->out_done, sizeof(*next), CHUNK_OPS);
 
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		err = run_chunk(call->client, next, count, &arg->out_done);
+		err = run_chunk(call->client, (u64 __user *)next, count, &arg->out_done);
 		cond_resched();
 	}
 	return err;

@@ -1,24 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The block operations in full. */
 #include <linux/sched/signal.h>
-#include <linux/sizes.h>
 
 #include "hold.h"
 #include "ops.h"
 #include "store.h"
 
 #define LOCKED_BYTES	SZ_2K	/* most that is zeroed or copied with the heap locked */
-#define CHUNK_BYTES	SZ_256K	/* most that is, between two chances to reschedule */
 
 static_assert(LOCKED_BYTES > TAGHEAP_SMALL_MAX, "a slab's object cannot be made TH_BUSY");
 
 /* With the heap unlocked. Returns 0 or -EINTR. */
 static int zero_unlocked(struct th_user *user, u64 offset, u64 bytes)
 {
-	for (u64 done = 0; done < bytes; done += CHUNK_BYTES) {
+	for (u64 done = 0; done < bytes; done += TH_CHUNK_BYTES) {
 		if (fatal_signal_pending(current))
 			return -EINTR;
-		th_store_zero(user->inode, offset + done, min_t(u64, bytes - done, CHUNK_BYTES));
+		th_store_zero(user->inode, offset + done, min_t(u64, bytes - done, TH_CHUNK_BYTES));
 		cond_resched();
 	}
 	return 0;
@@ -173,8 +171,8 @@ static int carry_out(struct th_user *user, struct th_owner *owner, const struct 
 	/* A slide overwrites what it came from, so it has to go on. */
 	while (done < bytes && (move->slid || !fatal_signal_pending(current))) {
 		th_store_move(user->inode, move->to + done, move->from + done,
-			      min_t(u64, bytes - done, CHUNK_BYTES));
-		done += CHUNK_BYTES;
+			      min_t(u64, bytes - done, TH_CHUNK_BYTES));
+		done += TH_CHUNK_BYTES;
 		cond_resched();
 	}
 	th_heap_lock(&user->heap);

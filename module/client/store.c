@@ -4,7 +4,7 @@
  * and unevictable as ramfs does. That is what makes futexes, pins, O_DIRECT and
  * cgroup charging work on them as on any shared memory.
  *
- * The functions that touch contents hold a reference to each page, and skip one
+ * The functions that touch contents hold a reference to each folio, and skip one
  * that has been trimmed. So they need no lock, and do not sleep.
  */
 #include <linux/highmem.h>
@@ -132,53 +132,56 @@ struct page *th_store_get_page(struct inode *store, u64 offset)
 	return IS_ERR_OR_NULL(folio) ? NULL : folio_file_page(folio, offset >> PAGE_SHIFT);
 }
 
-/* How many of @bytes from @offset are in the same page. */
-static size_t in_page(u64 offset, size_t bytes)
+/* Map as many of @bytes from @offset as lie together. Windows are closed in reverse order. */
+struct th_window th_window_open(struct inode *store, u64 offset, size_t bytes)
 {
-	return min_t(size_t, bytes, PAGE_SIZE - offset_in_page(offset));
+	struct folio *folio = filemap_get_folio(store->i_mapping, offset >> PAGE_SHIFT);
+	struct th_window window = { .bytes = PAGE_SIZE - offset_in_page(offset) };
+
+	if (!IS_ERR_OR_NULL(folio)) {
+		size_t start = offset_in_folio(folio, offset);
+
+		window.folio = folio;
+		window.data = kmap_local_folio(folio, start);
+		if (!IS_ENABLED(CONFIG_HIGHMEM))
+			window.bytes = folio_size(folio) - start;
+	}
+	window.bytes = min(window.bytes, bytes);
+	return window;
 }
 
-/* With no @buffer, this writes zeroes. */
-void th_store_write(struct inode *store, u64 offset, const void *buffer, size_t bytes)
+void th_window_close(const struct th_window *window)
 {
-	for (size_t done = 0, part; done < bytes; done += part) {
-		struct page *page = th_store_get_page(store, offset + done);
-		void *to;
-
-		part = in_page(offset + done, bytes - done);
-		if (!page)
-			continue;
-		to = kmap_local_page(page) + offset_in_page(offset + done);
-		if (buffer)
-			memmove(to, buffer + done, part);
-		else if (part == PAGE_SIZE)
-			clear_page(to);
-		else
-			memset(to, 0, part);
-		kunmap_local(to);
-		flush_dcache_page(page);
-		put_page(page);
-	}
+	if (!window->data)
+		return;
+	kunmap_local(window->data);
+	flush_dcache_folio(window->folio);
+	folio_put(window->folio);
 }
 
 void th_store_zero(struct inode *store, u64 offset, size_t bytes)
 {
-	th_store_write(store, offset, NULL, bytes);
+	for (size_t done = 0; done < bytes;) {
+		struct th_window window = th_window_open(store, offset + done, bytes - done);
+
+		if (window.data)
+			memset(window.data, 0, window.bytes);
+		done += window.bytes;
+		th_window_close(&window);
+	}
 }
 
 /* The two may overlap if @to is the lower. */
 void th_store_move(struct inode *store, u64 to, u64 from, size_t bytes)
 {
-	for (size_t done = 0, part; done < bytes; done += part) {
-		struct page *page = th_store_get_page(store, from + done);
-		void *source;
+	for (size_t done = 0; done < bytes;) {
+		struct th_window source = th_window_open(store, from + done, bytes - done);
+		struct th_window target = th_window_open(store, to + done, source.bytes);
 
-		part = in_page(from + done, bytes - done);
-		if (!page)
-			continue;
-		source = kmap_local_page(page);
-		th_store_write(store, to + done, source + offset_in_page(from + done), part);
-		kunmap_local(source);
-		put_page(page);
+		if (source.data && target.data)
+			memmove(target.data, source.data, target.bytes);
+		done += target.bytes;
+		th_window_close(&target);
+		th_window_close(&source);
 	}
 }

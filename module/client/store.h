@@ -3,6 +3,22 @@
 #define _TAGHEAP_STORE_H
 
 #include <linux/fs.h>
+#include <linux/sizes.h>
+
+/**
+ * struct th_window - some bytes of a store, mapped for the kernel
+ * @folio: holds them
+ * @data: where they are; NULL if they have been trimmed
+ * @bytes: how many
+ */
+struct th_window {
+	struct folio *folio;
+	void *data;
+	size_t bytes;
+};
+
+/* Most that is zeroed or copied between two chances to reschedule. */
+#define TH_CHUNK_BYTES SZ_256K
 
 struct inode *th_store_create(u64 span);
 void th_store_destroy(struct inode *store);
@@ -11,7 +27,8 @@ int th_store_add(struct inode *store, u64 offset, unsigned long pfn, unsigned lo
 void th_store_remove(struct inode *store, u64 offset, u64 bytes);
 
 struct page *th_store_get_page(struct inode *store, u64 offset);
-void th_store_write(struct inode *store, u64 offset, const void *buffer, size_t bytes);
+struct th_window th_window_open(struct inode *store, u64 offset, size_t bytes);
+void th_window_close(const struct th_window *window);
 void th_store_zero(struct inode *store, u64 offset, size_t bytes);
 void th_store_move(struct inode *store, u64 to, u64 from, size_t bytes);
 

@@ -6,7 +6,17 @@
 #ifndef _TAGHEAP_WORDS_H
 #define _TAGHEAP_WORDS_H
 
+#include <linux/mm.h>
 #include <linux/uaccess.h>
+
+/*
+ * How many of the @left operations at @next to take in one go, up to @most. A chunk
+ * stops at the end of a page, so that a fault is that of its first operation.
+ */
+static inline u32 th_chunk(const void __user *next, u32 left, size_t size, u32 most)
+{
+	return min(left, clamp_t(u32, (PAGE_SIZE - offset_in_page(next)) / size, 1, most));
+}
 
 /*
  * With @probe, fail unless they can also be written, so that a call whose results

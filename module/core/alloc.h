@@ -167,6 +167,12 @@ static __always_inline u32 th_ref_length(const struct th_ref *ref)
 	return ref->slab ? ref->slab->bin->size : th_tag_length(ref->tag);
 }
 
+/* Where a block ends, its padding included. */
+static inline u64 th_ref_end(const struct th_ref *ref)
+{
+	return th_bytes(th_tag_start(ref->tag, th_slot(ref->granule)) + ref->tag->size);
+}
+
 static __always_inline unsigned int th_ref_order(const struct th_ref *ref)
 {
 	return ref->slab ? ref->slab->bin->order : th_tag_order(ref->tag);

@@ -438,6 +438,30 @@ u32 th_blocks_free_after(const struct th_blocks *blocks, u32 boundary)
 }
 
 /**
+ * th_blocks_hole_up_to() - find the hole that could be cut at a granule
+ * @blocks: the blocks
+ * @end: a multiple of TH_SLOT in an extent, or its end
+ * @reach: only a boundary can tell, so this looks for the next, in so many slots
+ *
+ * Return: where the free space before that boundary starts, or -ENOENT.
+ */
+s64 th_blocks_hole_up_to(const struct th_blocks *blocks, u32 end, u32 reach)
+{
+	for (u32 slot = th_slot(end); slot <= th_slot(end) + reach; slot++) {
+		const struct th_tag *tag = th_tag(blocks, slot);
+		u32 boundary = th_tag_start(tag, slot);
+
+		if (tag->footer == TH_NONE)
+			continue;
+		/* @end has to become a boundary, and a slot has only one. */
+		if (slot == th_slot(end) && boundary != end)
+			break;
+		return boundary - th_blocks_free_before(blocks, boundary);
+	}
+	return -ENOENT;
+}
+
+/**
  * th_blocks_next() - one step of a walk in address order
  * @blocks: the blocks, which may change between steps
  * @slot: where to go on; start at 0 and stop at th_blocks_end()

@@ -99,6 +99,7 @@ void th_blocks_remove(struct th_blocks *blocks, u32 hole, u32 start, u32 end);
 void th_blocks_shed(struct th_blocks *blocks, u32 start, u32 end);
 u32 th_blocks_free_before(const struct th_blocks *blocks, u32 boundary);
 u32 th_blocks_free_after(const struct th_blocks *blocks, u32 boundary);
+s64 th_blocks_hole_up_to(const struct th_blocks *blocks, u32 end, u32 reach);
 bool th_blocks_sweep(struct th_blocks *blocks, struct th_sweep *sweep, u32 visits);
 bool th_blocks_next(const struct th_blocks *blocks, u32 *slot, struct th_block *block);
 

@@ -31,17 +31,6 @@ static void count_hole(const struct th_stretch *stretch, void *data)
 	class->bytes += stretch->bytes;
 }
 
-/* The smallest hole of a list, in bytes: the inverse of th_size_list(). */
-static u64 list_start(unsigned int list)
-{
-	u64 granules = 0;
-
-	for (u64 bit = BIT_ULL(31); bit; bit >>= 1)
-		if (th_size_list(granules | bit) < list)
-			granules |= bit;
-	return (granules + 1) * TH_GRANULE;
-}
-
 int th_freelists_show(struct seq_file *seq, void *unused)
 {
 	struct size_class *classes = kvcalloc(TH_LISTS, sizeof(*classes), GFP_KERNEL);
@@ -52,8 +41,8 @@ int th_freelists_show(struct seq_file *seq, void *unused)
 	for (unsigned int list = 0; !err && list < TH_LISTS; list++)
 		if (classes[list].holes)
 			seq_printf(seq, "%12llu %12llu %9llu %12llu\n",
-				   th_heap_scale(heap, list_start(list)),
-				   th_heap_scale(heap, list_start(list + 1) - TH_GRANULE),
+				   th_heap_scale(heap, th_bytes(th_list_floor(list))),
+				   th_heap_scale(heap, th_bytes(th_list_floor(list + 1) - 1)),
 				   classes[list].holes, th_heap_scale(heap, classes[list].bytes));
 	kvfree(classes);
 	return err;

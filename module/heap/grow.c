@@ -224,7 +224,7 @@ static u64 free_from(const struct th_heap *heap, const struct th_need *need, u64
 	struct th_ref ref;
 
 	*resized = need->resizing && th_find(&heap->pool, need->block, &ref) && !ref.slab &&
-		   th_bytes(th_tag_start(ref.tag, th_slot(ref.granule)) + ref.tag->size) == start;
+		   th_ref_end(&ref) == start;
 	return *resized ? need->block : start;
 }
 

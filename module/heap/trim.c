@@ -9,28 +9,15 @@
 #define TRIM_PERIOD (5 * HZ)
 
 /*
- * Where the hole that covers @range starts, or -ENOENT. Only a boundary can
- * tell, so this looks for the next one. Ranges go from the top down: if there
- * is none in the range above, what covers that was not free.
+ * Where the hole that covers @range starts, or -ENOENT. Ranges go from the top
+ * down: if no boundary is in the range above, what covers that was not free.
  */
 static s64 hole_around(const struct th_heap *heap, const struct th_range *range)
 {
-	const struct th_blocks *blocks = &heap->pool.blocks;
-	u32 end = th_granules(th_range_end(range));
+	s64 start = th_blocks_hole_up_to(&heap->pool.blocks, th_granules(th_range_end(range)),
+					 TAGHEAP_MAX_RANGE / TH_PITCH);
 
-	for (u32 slot = th_slot(end); slot <= th_slot(end) + TAGHEAP_MAX_RANGE / TH_PITCH; slot++) {
-		const struct th_tag *tag = th_tag(blocks, slot);
-		u32 boundary = th_tag_start(tag, slot), start;
-
-		if (tag->footer == TH_NONE)
-			continue;
-		/* The range's end has to become a boundary, and a slot has only one. */
-		if (slot == th_slot(end) && boundary != end)
-			break;
-		start = boundary - th_blocks_free_before(blocks, boundary);
-		return th_bytes(start) <= range->offset ? th_bytes(start) : -ENOENT;
-	}
-	return -ENOENT;
+	return start >= 0 && th_bytes(start) <= range->offset ? th_bytes(start) : -ENOENT;
 }
 
 static void drain_magazines(struct th_heap *heap)

@@ -3,7 +3,6 @@
  * TAGHEAP_RUN. A program runs a chunk at a time. Chunks and payloads are copied
  * with the heap unlocked: the caller's memory may fault slowly, or lie in the heap.
  */
-#include <linux/highmem.h>
 #include <linux/sched/signal.h>
 
 #include "client/store.h"
@@ -16,46 +15,40 @@
 #define QUICK_BUDGET	(TH_SLICE / 8)	/* for a hold too short to be worth timing */
 #define OP_WORDS	(sizeof(struct tagheap_object_op) / sizeof(u64))
 
-/* Do part of a transfer, within one page of the heap. */
-static int transfer_part(struct inode *store, u8 code, u64 offset, void __user *user, size_t bytes)
+/* Do the part of @op's transfer that @window shows, which comes after @done bytes. */
+static int transfer_part(const struct tagheap_object_op *op, const struct th_window *window,
+			 u64 done)
 {
-	unsigned long left;
-	struct page *page;
-	void *data;
+	void __user *user = u64_to_user_ptr(op->address) + done;
 
-	if (code == TAGHEAP_OBJ_NEW) {
-		th_store_zero(store, offset, bytes);
-		return 0;
-	}
-
-	page = th_store_get_page(store, offset);
-	if (WARN_ON_ONCE(!page))
+	/* The object is pinned, so it cannot have been trimmed. */
+	if (WARN_ON_ONCE(!window->data))
 		return -EUCLEAN;
-	data = kmap_local_page(page) + offset_in_page(offset);
-	left = code == TAGHEAP_OBJ_READ ? copy_to_user(user, data, bytes) :
-					  copy_from_user(data, user, bytes);
-	kunmap_local(data);
-	flush_dcache_page(page);
-	put_page(page);
-	return left ? -EFAULT : 0;
+	if (op->code == TAGHEAP_OBJ_READ)
+		return copy_to_user(user, window->data, window->bytes) ? -EFAULT : 0;
+	if (op->code == TAGHEAP_OBJ_WRITE)
+		return copy_from_user(window->data, user, window->bytes) ? -EFAULT : 0;
+	memset(window->data, 0, window->bytes);
+	return 0;
 }
 
 static int transfer(struct th_user *user, struct th_program *program)
 {
 	const struct th_transfer *work = &program->transfer;
-	const struct tagheap_object_op *op = program->op;
 	int err = 0;
 
 	th_heap_unlock(&user->heap);
-	for (u64 done = 0, part; !err && done < work->bytes; done += part) {
-		u64 offset = work->offset + done;
+	for (u64 done = 0; !err && done < work->bytes;) {
+		struct th_window window;
 
-		part = min_t(u64, work->bytes - done, PAGE_SIZE - offset_in_page(offset));
 		if (done)
 			cond_resched();
+		window = th_window_open(user->inode, work->offset + done,
+					min_t(u64, work->bytes - done, TH_CHUNK_BYTES));
 		err = fatal_signal_pending(current) ? -EINTR :
-		      transfer_part(user->inode, op->code, offset,
-				    u64_to_user_ptr(op->address) + done, part);
+		      transfer_part(program->op, &window, done);
+		done += window.bytes;
+		th_window_close(&window);
 	}
 	th_heap_lock(&user->heap);
 
@@ -171,9 +164,7 @@ int th_run(struct th_call *call, void *argument)
 
 	for (;;) {
 		u64 __user *next = (u64 __user *)(array + arg->out_done);
-		/* Stop at the end of a page, so that a fault is that of the first operation. */
-		u32 in_page = (PAGE_SIZE - offset_in_page(next)) / sizeof(*ops);
-		u32 count = min(arg->count - arg->out_done, clamp_t(u32, in_page, 1, CHUNK_OPS));
+		u32 count = th_chunk(next, arg->count - arg->out_done, sizeof(*ops), CHUNK_OPS);
 
 		err = count ? th_words_in((u64 *)ops, next, count * OP_WORDS, OP_WORDS, true) : 0;
 		err = err ?: th_heap_lock_killable(client->heap);
