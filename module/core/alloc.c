@@ -57,8 +57,7 @@ s64 th_alloc_refill(struct th_bin *bin, enum th_effort effort)
 	err = th_bin_refill(bin, effort);
 	if (likely(!err))
 		return th_bytes(th_bin_take(bin));
-	/* A block needs no record. */
-	if (err == -ENOBUFS && effort != TH_QUICK && !bin->named)
+	if (th_block_will_do(bin, err, effort))
 		return th_alloc_block(bin->owner, th_bytes(bin->size), bin->order, effort);
 	return err;
 }

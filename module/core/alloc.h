@@ -95,6 +95,12 @@ void th_resize_finish(struct th_owner *owner, const struct th_move *move);
 void th_set_busy(struct th_pool *pool, u64 offset, bool busy);
 void th_transfer(struct th_owner *from, struct th_owner *to, u64 offset);
 
+/* Whether to ask for a block, which needs no record, after th_bin_refill() gave @err. */
+static inline bool th_block_will_do(const struct th_bin *bin, int err, enum th_effort effort)
+{
+	return err == -ENOBUFS && effort != TH_QUICK && !bin->named;
+}
+
 /* Allocate from a size class or a named cache. Returns an offset or an error. */
 static __always_inline s64 th_alloc_from(struct th_bin *bin, enum th_effort effort)
 {

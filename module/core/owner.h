@@ -102,6 +102,11 @@ static inline void th_owner_lose(struct th_owner *owner, u32 length)
 	owner->blocks--;
 }
 
+static __always_inline u32 th_slab_number(const struct th_pool *pool, const struct th_slab *slab)
+{
+	return th_word_value(th_tag(&pool->blocks, th_slot(slab->start))->header);
+}
+
 /* The slab that @bin's next object comes from. The bin must have a free object. */
 static inline struct th_slab *th_bin_slab(const struct th_bin *bin)
 {

@@ -101,16 +101,11 @@ void th_bin_init(struct th_bin *bin, struct th_owner *owner, u32 size, unsigned 
 	};
 }
 
-static __always_inline u32 number_of(const struct th_pool *pool, const struct th_slab *slab)
-{
-	return th_word_value(th_tag(&pool->blocks, th_slot(slab->start))->header);
-}
-
 static __always_inline void enlist(struct th_slab *slab, unsigned int live)
 {
 	struct th_bin *bin = slab->bin;
 	struct th_pool *pool = bin->owner->pool;
-	u32 number = number_of(pool, slab);
+	u32 number = th_slab_number(pool, slab);
 
 	if (bin->partial != TH_NIL)
 		th_slab(&pool->slabs, bin->partial)->prev = number;
@@ -155,7 +150,7 @@ static void give_back(struct th_slab *slab)
 	owner->slabs--;
 	owner->slab_granules -= slab->count * bin->size;
 	th_owner_lose(owner, slab->count * bin->size);
-	spare_record(&pool->slabs, slab, number_of(pool, slab));
+	spare_record(&pool->slabs, slab, th_slab_number(pool, slab));
 	th_block_free_labelled(&pool->blocks, slab->start);
 }
 

@@ -164,11 +164,21 @@ void th_object_unpin(struct th_objects *objects, struct th_object object)
 	th_object_drop(objects, object);
 }
 
-static void release(struct th_objects *objects, struct th_object object)
+static __always_inline void release(struct th_objects *objects, struct th_object object)
 {
 	if (th_object_wide(object))
 		th_free(&objects->vectors.owner, th_bytes(object.record->words[0]));
 	th_record_release(&objects->records, object);
+}
+
+/* Whether all its slots are null, as far as a glance can tell. */
+static __always_inline bool is_bare(struct th_object object)
+{
+	u32 any = th_object_wide(object);
+
+	for (u32 slot = 0; !any && slot < object.leaf->slots; slot++)
+		any = object.record->words[slot];
+	return !any;
 }
 
 /* Take away the payload and the handle of an object that no root leads to. */
@@ -188,7 +198,7 @@ void th_doom(struct th_objects *objects, struct th_object object)
 	objects->slots -= th_object_slots(objects, object);
 
 	th_payload_free(objects, object);
-	if (!object.leaf->slots && !object.record->count) {
+	if (!object.record->count && is_bare(object)) {
 		release(objects, object);
 		return;
 	}

@@ -17,65 +17,40 @@ static u32 block_length(const struct th_objects *objects, u32 payload)
 	return th_tag_length(th_tag(blocks_of(objects), th_slot(payload)));
 }
 
-/* Allocate from a size class, which may give a block if it cannot make a slab. */
-static int alloc_small(struct th_objects *objects, struct th_record *record, struct th_bin *bin,
-		       enum th_effort effort)
+/* th_payload_alloc(), where no slab has an object at hand. */
+int th_payload_alloc_slow(struct th_objects *objects, struct th_record *record, u32 index,
+			  u64 bytes, unsigned int order, enum th_effort effort)
 {
-	s64 offset = th_alloc_from(bin, effort);
-	struct th_ref ref = {};
+	struct th_bin *bin = th_owner_bin(objects->owner, bytes, order);
+	s64 offset;
 
-	if (unlikely(offset < 0))
-		return offset;
-	th_find(objects->owner->pool, offset, &ref);
-	record->home = ref.slab ? TH_IN_SLAB : TH_IN_BLOCK;
-	record->payload = ref.granule;
-	if (likely(ref.slab))
-		record->payload = th_word_value(th_tag_side(ref.tag, ref.granule)) *
-				  TH_SLAB_OBJECTS + ref.index;
-	return 0;
-}
+	if (!bytes)
+		return 0;
+	if (bin) {
+		int err = th_bin_refill(bin, effort);
 
-static int alloc_block(struct th_objects *objects, struct th_record *record, u64 bytes,
-		       unsigned int order, enum th_effort effort)
-{
-	s64 offset = th_alloc_block(objects->owner, bytes, order, effort);
+		if (!err)
+			th_payload_take(objects, record, bin);
+		if (!th_block_will_do(bin, err, effort))
+			return err;
+		bytes = th_bytes(bin->size);
+	}
 
+	offset = th_alloc_block(objects->owner, bytes, order, effort);
 	if (offset < 0)
 		return offset;
 	record->home = TH_IN_BLOCK;
 	record->payload = th_granules(offset);
+	th_tag(blocks_of(objects), th_slot(record->payload))->header = th_word(TH_MOVABLE, index);
 	return 0;
 }
 
-/* Sets the home and the payload of @record. Returns 0, or an error as th_alloc() does. */
-int th_payload_alloc(struct th_objects *objects, struct th_record *record, u32 index, u64 bytes,
-		     unsigned int order, enum th_effort effort)
+void th_payload_free_block(struct th_objects *objects, struct th_object object)
 {
-	struct th_bin *bin = th_owner_bin(objects->owner, bytes, order);
-	int err;
-
-	if (!bytes)
-		return 0;
-	err = bin ? alloc_small(objects, record, bin, effort) :
-		    alloc_block(objects, record, bytes, order, effort);
-	if (record->home == TH_IN_BLOCK)
-		th_tag(blocks_of(objects), th_slot(record->payload))->header =
-			th_word(TH_MOVABLE, index);
-	return err;
-}
-
-void th_payload_free(struct th_objects *objects, struct th_object object)
-{
-	const struct th_record *record = object.record;
-
-	if (record->home == TH_IN_SLAB) {
-		th_slab_put(th_payload_slab(objects, record), BIT_ULL(th_payload_index(record)), 1);
-	} else if (record->home == TH_IN_BLOCK) {
-		if (objects->compactor.moving == object.index)
-			objects->compactor.moving = 0;
-		th_owner_lose(objects->owner, block_length(objects, record->payload));
-		th_block_free(blocks_of(objects), record->payload);
-	}
+	if (objects->compactor.moving == object.index)
+		objects->compactor.moving = 0;
+	th_owner_lose(objects->owner, block_length(objects, object.record->payload));
+	th_block_free(blocks_of(objects), object.record->payload);
 }
 
 static u64 move(struct th_objects *objects, u64 to, u64 from, u64 bytes)
@@ -95,10 +70,12 @@ u64 th_payload_pack(struct th_objects *objects, struct th_record *record)
 	u64 from = th_payload_offset(objects, record), bytes = th_bytes(slab->bin->size);
 	unsigned int index = th_payload_index(record);
 
-	/* The bin has a free object, so it makes no slab and cannot fail. */
-	if (!slab->free || slab == th_bin_slab(slab->bin) ||
-	    alloc_small(objects, record, slab->bin, TH_QUICK))
+	if (!slab->free || slab == th_bin_slab(slab->bin))
 		return 0;
+	/* The bin has a partial slab, so this makes none and cannot fail. */
+	if (!slab->bin->active->free)
+		th_bin_refill(slab->bin, TH_QUICK);
+	th_payload_take(objects, record, slab->bin);
 	move(objects, th_payload_offset(objects, record), from, bytes);
 	th_slab_put(slab, BIT_ULL(index), 1);
 	return bytes;

@@ -27,12 +27,45 @@ static inline u64 th_payload_offset(const struct th_objects *objects,
 	return th_bytes(record->payload);
 }
 
-int th_payload_alloc(struct th_objects *objects, struct th_record *record, u32 index, u64 bytes,
-		     unsigned int order, enum th_effort effort);
-void th_payload_free(struct th_objects *objects, struct th_object object);
+int th_payload_alloc_slow(struct th_objects *objects, struct th_record *record, u32 index,
+			  u64 bytes, unsigned int order, enum th_effort effort);
+void th_payload_free_block(struct th_objects *objects, struct th_object object);
 u64 th_payload_pack(struct th_objects *objects, struct th_record *record);
 u64 th_payload_slide_slab(struct th_objects *objects, u32 number);
 void th_payload_slide(struct th_objects *objects, struct th_object object);
 void th_payload_copy(struct th_objects *objects, int *budget);
+
+/* Give @record a payload from a bin whose active slab has a free object. */
+static __always_inline void th_payload_take(struct th_objects *objects, struct th_record *record,
+					    struct th_bin *bin)
+{
+	record->home = TH_IN_SLAB;
+	record->payload = th_slab_number(objects->owner->pool, bin->active) * TH_SLAB_OBJECTS +
+			  __ffs64(bin->active->free);
+	th_bin_take(bin);
+}
+
+/* Sets the home and the payload of @record. Returns 0, or an error as th_alloc() does. */
+static __always_inline int th_payload_alloc(struct th_objects *objects, struct th_record *record,
+					    u32 index, u64 bytes, unsigned int order,
+					    enum th_effort effort)
+{
+	struct th_bin *bin = th_owner_bin(objects->owner, bytes, order);
+
+	if (unlikely(!bin || !bin->active->free))
+		return th_payload_alloc_slow(objects, record, index, bytes, order, effort);
+	th_payload_take(objects, record, bin);
+	return 0;
+}
+
+static __always_inline void th_payload_free(struct th_objects *objects, struct th_object object)
+{
+	const struct th_record *record = object.record;
+
+	if (record->home == TH_IN_SLAB)
+		th_slab_put(th_payload_slab(objects, record), BIT_ULL(th_payload_index(record)), 1);
+	else if (record->home == TH_IN_BLOCK)
+		th_payload_free_block(objects, object);
+}
 
 #endif /* _TAGHEAP_PAYLOAD_H */

@@ -99,7 +99,8 @@ bool th_records_shrink(struct th_records *records)
 	return true;
 }
 
-static bool shape_spare(struct th_records *records, unsigned int shape)
+/* Give a spare leaf to @shape. Returns whether there was one. */
+bool th_records_reshape(struct th_records *records, unsigned int shape)
 {
 	unsigned int slots = shape / 2, words = (slots == TH_WIDE ? 1 : slots) + shape % 2;
 	struct th_leaf *leaf;
@@ -118,51 +119,4 @@ static bool shape_spare(struct th_records *records, unsigned int shape)
 	}
 	list_move(&leaf->link, &records->partial[shape]);
 	return true;
-}
-
-/* The index that the next record of @shape gets, or 0 if that takes another leaf. */
-u32 th_record_peek(struct th_records *records, unsigned int shape)
-{
-	const struct th_group *group;
-	u32 index;
-
-	if (list_empty(&records->partial[shape]) && !shape_spare(records, shape))
-		return 0;
-
-	index = list_first_entry(&records->partial[shape], struct th_leaf, link)->number;
-	index <<= TH_PLACE_SHIFT;
-	for (group = th_group(records, index); group->used == U64_MAX; group++)
-		index += TH_GROUP;
-	return index + __ffs64(~group->used);
-}
-
-/* Take the index from th_record_peek(). Only the record's generation is set. */
-struct th_object th_record_take(struct th_records *records, u32 index)
-{
-	struct th_object object = th_object(records, index);
-	struct th_group *group = th_group(records, index);
-	struct th_leaf *leaf = object.leaf;
-
-	group->used |= th_index_bit(index);
-	object.record->generation = ++group->generation;
-	if (unlikely(group->generation == U32_MAX))
-		leaf->capacity = 0;
-	if (++leaf->live >= leaf->capacity)
-		list_del(&leaf->link);
-	return object;
-}
-
-void th_record_release(struct th_records *records, struct th_object object)
-{
-	struct th_leaf *leaf = object.leaf;
-
-	th_group(records, object.index)->used &= ~th_index_bit(object.index);
-	if (leaf->live-- == leaf->capacity)
-		list_add_tail(&leaf->link, &records->partial[leaf->shape]);
-	if (leaf->live)
-		return;
-	if (leaf->capacity)
-		list_move(&leaf->link, &records->spare);
-	else
-		list_add_tail(&leaf->link, &records->spare);
 }
