@@ -16,6 +16,10 @@
 #define MODULE_IMPORT_NS(ns) MODULE_INFO(import_ns, ns)
 #endif
 
+#ifndef HAVE_VM_FLAGS_SET
+#define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
+#endif
+
 #ifndef __uninitialized
 #define __uninitialized __attribute__((__uninitialized__))
 #endif

@@ -4,15 +4,20 @@
 
 #include "debugfs/debugfs.h"
 #include "device.h"
+#include "heap/trim.h"
 
 static int __init tagheap_init(void)
 {
-	int err;
+	int err = th_trim_start();
 
+	if (err)
+		return err;
 	th_debugfs_init();
 	err = misc_register(&th_device);
-	if (err)
+	if (err) {
 		th_debugfs_exit();
+		th_trim_stop();
+	}
 	return err;
 }
 
@@ -20,6 +25,7 @@ static void __exit tagheap_exit(void)
 {
 	misc_deregister(&th_device);
 	th_debugfs_exit();
+	th_trim_stop();
 }
 
 module_init(tagheap_init);

@@ -60,11 +60,23 @@ TEST_F(heap, dma_buf_is_the_blocks_whole_pages)
 	EXPECT_EQ(0, ioctl(fd, DMA_BUF_IOCTL_SYNC, &(__u64){ DMA_BUF_SYNC_RW | DMA_BUF_SYNC_END }));
 	EXPECT_STREQ("through the dma-buf", block + 4 * page);
 
-	ASSERT_EQ(0, madvise(view, 2 * page, MADV_DONTNEED));
-	EXPECT_STREQ("through the dma-buf", view + page);
+	EXPECT_EQ(MAP_FAILED, mremap(view, 2 * page, bytes, MREMAP_MAYMOVE));
+}
 
-	view = mremap(view, 2 * page, bytes, MREMAP_MAYMOVE);
-	EXPECT_TRUE(view == MAP_FAILED || read_signal(view + bytes - 3 * page) == SIGBUS);
+/* A pipe would keep the page after the dma-buf has gone, and show the next block there. */
+TEST_F(heap, mapping_of_a_dma_buf_cannot_be_pinned)
+{
+	size_t page = getpagesize();
+	void *block = patterned_pages(HEAP, page, 0);
+	struct iovec own = { block, page };
+	struct iovec exported = { map(must(tagheap_export(HEAP, block, 0)), page, PROT_READ), page };
+	int ends[2];
+
+	must(pipe(ends));
+	ASSERT_TRUE(pattern_holds(exported.iov_base, page, page));
+	EXPECT_EQ(-EFAULT, or_errno(vmsplice(ends[1], &exported, 1, 0)));
+	EXPECT_EQ(page, vmsplice(ends[1], &own, 1, 0));
+	EXPECT_EQ(page, write(ends[1], exported.iov_base, page));
 }
 
 TEST_F(heap, freed_block_waits_for_its_last_dma_buf)

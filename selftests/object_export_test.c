@@ -47,6 +47,7 @@ TEST_F(export, only_whole_aligned_pages_qualify)
 	uint64_t unaligned = patterned_object(HEAP, KiB(256));
 	uint64_t small = make_pages(HEAP, getpagesize() - 1);
 	uint64_t page = make_pages(HEAP, getpagesize());
+	struct tagheap_object_export stale = { sizeof(stale), .handle = page + 1, .out_fd = -1 };
 	int fd;
 
 	EXPECT_EQ(EINVAL, errno_of(tagheap_object_export(HEAP, unaligned, 0), -1));
@@ -55,6 +56,9 @@ TEST_F(export, only_whole_aligned_pages_qualify)
 	EXPECT_EQ(ESTALE, errno_of(tagheap_object_export(HEAP, page + 1, 0), -1));
 	EXPECT_EQ(EOPNOTSUPP, errno_of(tagheap_object_export(HEAP, page, TAGHEAP_CREATE), -1));
 	EXPECT_EQ(0, object_figures(HEAP).pinned);
+
+	EXPECT_EQ(-ESTALE, dev_ioctl(tagheap_client(HEAP), TAGHEAP_OBJECT_EXPORT, &stale));
+	EXPECT_EQ(-1, stale.out_fd);
 
 	fd = must(tagheap_object_export(HEAP, page, TAGHEAP_READ_ONLY));
 	EXPECT_EQ(MAP_FAILED, mmap(NULL, getpagesize(), PROT_WRITE, MAP_SHARED, fd, 0));

@@ -4,6 +4,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/highmem.h>
 #include <linux/module.h>
+#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
 #include "compat.h"
@@ -11,6 +12,8 @@
 #include "store.h"
 
 MODULE_IMPORT_NS("DMA_BUF");
+
+#define FAULT_AHEAD 32	/* pages */
 
 /**
  * struct buffer - a dma-buf's private data
@@ -96,34 +99,40 @@ static int end_cpu_access(struct dma_buf *dmabuf, enum dma_data_direction direct
 	return sync_mappings(dmabuf->priv, dma_sync_sgtable_for_device);
 }
 
-/* Every page is mapped at once, so this only follows something like MADV_DONTNEED. */
-static vm_fault_t refault(struct vm_fault *vmf)
+/* Map the page, and as many of the next as go without trouble. */
+static vm_fault_t fault(struct vm_fault *vmf)
 {
-	struct buffer *buffer = vmf->vma->vm_private_data;
-	int err;
+	struct vm_area_struct *vma = vmf->vma;
+	struct buffer *buffer = vma->vm_private_data;
+	pgoff_t end = min3(vmf->pgoff + FAULT_AHEAD, vma->vm_pgoff + vma_pages(vma),
+			   (pgoff_t)buffer->count);
+	vm_fault_t result = VM_FAULT_SIGBUS;
 
-	if (vmf->pgoff >= buffer->count)
-		return VM_FAULT_SIGBUS;
-	err = vm_insert_page(vmf->vma, vmf->address, buffer->pages[vmf->pgoff]);
-	return err && err != -EBUSY ? vmf_error(err) : VM_FAULT_NOPAGE;
+	for (pgoff_t i = 0; vmf->pgoff + i < end; i++) {
+		result = vmf_insert_pfn(vma, vmf->address + i * PAGE_SIZE,
+					page_to_pfn(buffer->pages[vmf->pgoff + i]));
+		if (result & VM_FAULT_ERROR)
+			return i ? VM_FAULT_NOPAGE : result;
+	}
+	return result;
 }
 
 static const struct vm_operations_struct process_ops = {
-	.fault = refault,
+	.fault = fault,
 };
 
 static int map_process(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 {
-	struct buffer *buffer = dmabuf->priv;
-
 	if (!(vma->vm_flags & VM_MAYSHARE))
 		return -EINVAL;
 	/* An importer's mmap has checked the mode of its own file, not of this one. */
 	if (vma->vm_flags & VM_MAYWRITE && !(dmabuf->file->f_mode & FMODE_WRITE))
 		return -EACCES;
+	/* Bare frames cannot be pinned. A pin would outlive the export, and see the next block. */
+	vm_flags_set(vma, VM_PFNMAP | VM_DONTEXPAND | VM_DONTDUMP);
 	vma->vm_ops = &process_ops;
-	vma->vm_private_data = buffer;
-	return vm_map_pages(vma, buffer->pages, buffer->count);
+	vma->vm_private_data = dmabuf->priv;
+	return 0;
 }
 
 static int map_kernel(struct dma_buf *dmabuf, struct iosys_map *map)
@@ -161,6 +170,21 @@ static const struct dma_buf_ops buffer_ops = {
 	.release = release,
 };
 
+/* Returns 0 or -EINTR. */
+static int list_pages(struct buffer *buffer)
+{
+	const struct th_export *export = &buffer->export;
+
+	for (unsigned int i = 0; i < buffer->count;) {
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		i += th_store_pages(export->user->inode, export->offset + ((u64)i << PAGE_SHIFT),
+				    &buffer->pages[i], buffer->count - i);
+		cond_resched();
+	}
+	return 0;
+}
+
 /* Returns the file of a new dma-buf, whose release ends @export; or an ERR_PTR(). */
 struct file *th_dmabuf_create(const struct th_export *export, bool writable)
 {
@@ -176,18 +200,12 @@ struct file *th_dmabuf_create(const struct th_export *export, bool writable)
 	mutex_init(&buffer->lock);
 	INIT_LIST_HEAD(&buffer->mappings);
 	buffer->count = count;
-	for (unsigned int i = 0; i < count; i++) {
-		buffer->pages[i] = th_store_get_page(export->user->inode,
-						     export->offset + ((u64)i << PAGE_SHIFT));
-		put_page(buffer->pages[i]);
-		cond_resched();
-	}
 
 	info.ops = &buffer_ops;
 	info.size = (size_t)count << PAGE_SHIFT;
 	info.flags = writable ? O_RDWR : O_RDONLY;
 	info.priv = buffer;
-	dmabuf = dma_buf_export(&info);
+	dmabuf = list_pages(buffer) ? ERR_PTR(-EINTR) : dma_buf_export(&info);
 	if (IS_ERR(dmabuf)) {
 		kvfree(buffer);
 		return ERR_CAST(dmabuf);

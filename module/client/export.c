@@ -38,11 +38,14 @@ int th_export_publish(struct th_call *call, const struct th_export *export,
 		      struct tagheap_export *arg)
 {
 	struct file *file = th_dmabuf_create(export, !(arg->flags & TAGHEAP_READ_ONLY));
+	int err;
 
 	if (IS_ERR(file))
 		th_export_end(export);
-	arg->out_bytes = round_down(export->bytes, PAGE_SIZE);
-	return th_call_give(call, file, &arg->out_fd);
+	err = th_call_give(call, file, &arg->out_fd);
+	if (!err)
+		arg->out_bytes = round_down(export->bytes, PAGE_SIZE);
+	return err;
 }
 
 static void release_block(const struct th_export *export)

@@ -5,7 +5,7 @@
  * cgroup charging work on them as on any shared memory.
  *
  * The functions that touch contents hold a reference to each folio, and skip one
- * that has been trimmed. So they need no lock, and do not sleep.
+ * that has been trimmed or has failed. So they need no lock, and do not sleep.
  */
 #include <linux/highmem.h>
 #include <linux/module.h>
@@ -37,7 +37,7 @@ static struct file_system_type store_fs = {
 	.kill_sb = kill_anon_super,
 };
 
-/* Ranges must stay physically contiguous. */
+/* Ranges must stay physically contiguous, and dma-bufs know their pages by address. */
 static int refuse_migration(struct address_space *mapping, struct folio *to, struct folio *from,
 			    enum migrate_mode mode)
 {
@@ -124,29 +124,40 @@ void th_store_remove(struct inode *store, u64 offset, u64 bytes)
 	truncate_inode_pages_range(store->i_mapping, offset, offset + bytes - 1);
 }
 
-/* The page that has @offset, with a reference, or NULL. */
-struct page *th_store_get_page(struct inode *store, u64 offset)
+/* List up to @most pages from @offset, which cannot be trimmed meanwhile. Returns how many. */
+unsigned int th_store_pages(struct inode *store, u64 offset, struct page **pages, unsigned int most)
 {
-	struct folio *folio = filemap_get_folio(store->i_mapping, offset >> PAGE_SHIFT);
+	pgoff_t index = offset >> PAGE_SHIFT;
+	struct folio *folio = filemap_get_folio(store->i_mapping, index);
+	unsigned int count = min_t(pgoff_t, most, folio->index + folio_nr_pages(folio) - index);
 
-	return IS_ERR_OR_NULL(folio) ? NULL : folio_file_page(folio, offset >> PAGE_SHIFT);
+	for (unsigned int i = 0; i < count; i++)
+		pages[i] = folio_file_page(folio, index + i);
+	folio_put(folio);
+	return count;
 }
 
 /* Map as many of @bytes from @offset as lie together. Windows are closed in reverse order. */
 struct th_window th_window_open(struct inode *store, u64 offset, size_t bytes)
 {
 	struct folio *folio = filemap_get_folio(store->i_mapping, offset >> PAGE_SHIFT);
-	struct th_window window = { .bytes = PAGE_SIZE - offset_in_page(offset) };
+	struct th_window window = {
+		.bytes = min_t(size_t, bytes, PAGE_SIZE - offset_in_page(offset)),
+	};
 
-	if (!IS_ERR_OR_NULL(folio)) {
-		size_t start = offset_in_folio(folio, offset);
-
-		window.folio = folio;
-		window.data = kmap_local_folio(folio, start);
-		if (!IS_ENABLED(CONFIG_HIGHMEM))
-			window.bytes = folio_size(folio) - start;
+	if (IS_ERR_OR_NULL(folio))
+		return window;
+	/* Reading it would raise a machine check that the kernel cannot survive. */
+	if (PageHWPoison(folio_file_page(folio, offset >> PAGE_SHIFT))) {
+		folio_put(folio);
+		return window;
 	}
-	window.bytes = min(window.bytes, bytes);
+
+	window.folio = folio;
+	window.data = kmap_local_folio(folio, offset_in_folio(folio, offset));
+	if (!IS_ENABLED(CONFIG_HIGHMEM) && folio_test_large(folio) &&
+	    !folio_test_has_hwpoisoned(folio))
+		window.bytes = min(bytes, folio_size(folio) - offset_in_folio(folio, offset));
 	return window;
 }
 

@@ -8,7 +8,7 @@
 /**
  * struct th_window - some bytes of a store, mapped for the kernel
  * @folio: holds them
- * @data: where they are; NULL if they have been trimmed
+ * @data: where they are; NULL if they have been trimmed, or lost to a memory error
  * @bytes: how many
  */
 struct th_window {
@@ -26,7 +26,8 @@ struct file *th_store_open(struct inode *store, int flags, const struct file_ope
 int th_store_add(struct inode *store, u64 offset, unsigned long pfn, unsigned long pages);
 void th_store_remove(struct inode *store, u64 offset, u64 bytes);
 
-struct page *th_store_get_page(struct inode *store, u64 offset);
+unsigned int th_store_pages(struct inode *store, u64 offset, struct page **pages,
+			    unsigned int most);
 struct th_window th_window_open(struct inode *store, u64 offset, size_t bytes);
 void th_window_close(const struct th_window *window);
 void th_store_zero(struct inode *store, u64 offset, size_t bytes);

@@ -85,8 +85,10 @@ void th_table_destroy(struct th_table *table)
 {
 	struct directory *directory = directory_of(table);
 
-	for (u32 i = 0; i < table->width; i++)
+	for (u32 i = 0; i < table->width; i++) {
 		kfree(table->leaves[i]);
+		cond_resched();
+	}
 	while (directory) {
 		struct directory *older = directory->older;
 

@@ -78,7 +78,7 @@ static u64 heap_end(struct th_heap *heap)
 	const struct th_range *last;
 	u64 end = 0;
 
-	th_heap_lock(heap);
+	th_heap_lock_to_look(heap);
 	if (!list_empty(&heap->ranges)) {
 		last = list_last_entry(&heap->ranges, struct th_range, link);
 		end = th_range_end(last);

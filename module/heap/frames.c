@@ -49,7 +49,7 @@ static bool may_be_vacated(const struct zone *zone, unsigned long pfn)
 	return page && page_zone(page) == zone && !PageReserved(page);
 }
 
-/* Try each aligned run in turn. One with an unmovable page fails before any is migrated. */
+/* Try each aligned run in turn. Most that have an unmovable page fail before any is migrated. */
 static bool from_zone(const struct zone *zone, unsigned long pages, unsigned long align,
 		      unsigned long *pfn)
 {

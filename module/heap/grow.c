@@ -171,6 +171,9 @@ static int afford(struct growth *growth, u64 bytes, u64 free)
 		growth->need->cramped = growth->need->bytes <= room + free;
 		return th_need_fail(growth->need, TAGHEAP_CAUSE_LIMIT, -ENOSPC);
 	}
+	/* A driver's ordinary growth may reclaim and swap, as kmalloc() would. */
+	if (th_heap_is_kernel(growth->heap) && bytes <= TAGHEAP_MAX_RANGE)
+		return 0;
 	if (bytes >> PAGE_SHIFT > si_mem_available())
 		return th_need_fail(growth->need, TAGHEAP_CAUSE_MEMORY, -ENOMEM);
 	return 0;

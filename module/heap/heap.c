@@ -54,7 +54,7 @@ int th_heap_init(struct th_heap *heap, const struct th_heap_ops *ops,
 	mutex_init(&heap->grow_lock);
 	mutex_init(&heap->dump_lock);
 	INIT_LIST_HEAD(&heap->ranges);
-	xa_init_flags(&heap->holders, XA_FLAGS_ALLOC1);
+	xa_init_flags(&heap->holders, XA_FLAGS_ALLOC1 | (heap->memcg ? XA_FLAGS_ACCOUNT : 0));
 	kref_init(&heap->ref);
 	th_trim_init(heap);
 	th_pool_init(&heap->pool, settings->policy);

@@ -5,6 +5,21 @@
 
 #include "holder.h"
 
+static int enter(struct th_holder *holder, struct th_heap *heap, u32 id)
+{
+	th_heap_assert_locked(heap);
+
+	if (th_holder_is_client(holder)) {
+		if (heap->clients == TAGHEAP_MAX_CLIENTS)
+			return -EOVERFLOW;
+		heap->clients++;
+		holder->pid = get_pid(task_tgid(current));
+		strscpy_pad(holder->command, current->comm, sizeof(holder->command));
+	}
+	th_owner_init(&holder->owner, &heap->pool, id);
+	return 0;
+}
+
 /**
  * th_holder_join() - become an owner in a heap
  * @holder: zeroed
@@ -12,12 +27,12 @@
  * @kind: a client is named after the current process
  * @gfp: how to allocate
  *
- * Return: 0, -ENOMEM, or -EOVERFLOW if the heap has all the clients it may.
+ * Return: 0, -ENOMEM, -EINTR, or -EOVERFLOW if the heap has all the clients it may.
  */
 int th_holder_join(struct th_holder *holder, struct th_heap *heap, enum th_holder_kind kind,
 		   gfp_t gfp)
 {
-	bool full;
+	int err;
 	u32 id;
 
 	/* The xarray's lock is not IRQ-safe, so it is never taken under the heap's. */
@@ -28,21 +43,14 @@ int th_holder_join(struct th_holder *holder, struct th_heap *heap, enum th_holde
 	holder->kind = kind;
 	holder->quota = TH_NO_QUOTA;
 
-	th_heap_lock(heap);
-	full = th_holder_is_client(holder) && heap->clients == TAGHEAP_MAX_CLIENTS;
-	if (!full) {
-		th_owner_init(&holder->owner, &heap->pool, id);
-		if (th_holder_is_client(holder)) {
-			heap->clients++;
-			holder->pid = get_pid(task_tgid(current));
-			strscpy_pad(holder->command, current->comm, sizeof(holder->command));
-		}
+	err = th_heap_lock_killable(heap);
+	if (!err) {
+		err = enter(holder, heap, id);
+		th_heap_unlock(heap);
 	}
-	th_heap_unlock(heap);
-
-	if (full) {
+	if (err) {
 		xa_erase(&heap->holders, id);
-		return -EOVERFLOW;
+		return err;
 	}
 	/* The entry is reserved, so this does not allocate. */
 	xa_store(&heap->holders, id, holder, gfp);

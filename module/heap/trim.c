@@ -8,6 +8,9 @@
 /* Memory must have been free at two runs this far apart before it goes by itself. */
 #define TRIM_PERIOD (5 * HZ)
 
+/* Our own, because a trim waits for locks that users hold. */
+static struct workqueue_struct *trim_queue;
+
 /*
  * Where the hole that covers @range starts, or -ENOENT. Ranges go from the top
  * down: if no boundary is in the range above, what covers that was not free.
@@ -113,5 +116,17 @@ void th_trim_schedule(struct th_heap *heap)
 	th_heap_assert_locked(heap);
 
 	if (th_heap_capacity(heap) > heap->minimum)
-		queue_delayed_work(system_long_wq, &heap->trim_work, TRIM_PERIOD);
+		queue_delayed_work(trim_queue, &heap->trim_work, TRIM_PERIOD);
+}
+
+int __init th_trim_start(void)
+{
+	trim_queue = alloc_workqueue("tagheap_trim", WQ_UNBOUND, 0);
+	return trim_queue ? 0 : -ENOMEM;
+}
+
+/* There is no heap left. */
+void th_trim_stop(void)
+{
+	destroy_workqueue(trim_queue);
 }

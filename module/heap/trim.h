@@ -4,6 +4,8 @@
 
 #include "heap.h"
 
+int th_trim_start(void);
+void th_trim_stop(void);
 void th_trim_init(struct th_heap *heap);
 void th_trim_schedule(struct th_heap *heap);
 s64 th_heap_trim(struct th_heap *heap);

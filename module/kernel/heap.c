@@ -238,13 +238,22 @@ EXPORT_SYMBOL_GPL(devm_tagheap_create);
  *
  * The same happens by itself to memory that stays free for some seconds.
  *
- * Context: May sleep.
+ * Context: May sleep. From a shrinker, it does nothing while the heap is growing.
  * Return: the bytes given back.
  */
 size_t tagheap_trim(struct tagheap *heap)
 {
-	guard(mutex)(&heap->core.grow_lock);
-	return th_heap_trim_locked(&heap->core, U64_MAX);
+	struct th_heap *core = &heap->core;
+	size_t trimmed;
+
+	/* It may be this heap's own growth that is reclaiming. */
+	if (!(current->flags & PF_MEMALLOC))
+		mutex_lock(&core->grow_lock);
+	else if (!mutex_trylock(&core->grow_lock))
+		return 0;
+	trimmed = th_heap_trim_locked(core, U64_MAX);
+	mutex_unlock(&core->grow_lock);
+	return trimmed;
 }
 EXPORT_SYMBOL_GPL(tagheap_trim);
 

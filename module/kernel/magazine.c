@@ -173,8 +173,12 @@ static __always_inline struct th_lease *adopt(struct tagheap *heap, struct th_ra
 					      struct th_slab *slab, unsigned long loose,
 					      bool locked)
 {
-	struct th_lease *lease = vacancy(rack, locked);
+	struct th_lease *lease;
 
+	/* If it has joined this very rack meanwhile, vacancy() might give it back to the pool. */
+	if (READ_ONCE(*th_slab_mark(slab)) != loose)
+		return NULL;
+	lease = vacancy(rack, locked);
 	if (!lease || cmpxchg_acquire(th_slab_mark(slab), loose, (unsigned long)lease) != loose)
 		return NULL;
 	begin(heap, rack, lease, slab, loose & ~TH_LOOSE);

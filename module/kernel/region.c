@@ -169,23 +169,45 @@ static struct th_region *new_region(struct th_range *range, gfp_t gfp)
 	return region;
 }
 
+static void get_coherent(struct tagheap *heap, struct th_region *region, size_t bytes, size_t align,
+			 gfp_t gfp)
+{
+	void *memory = dma_alloc_coherent(heap->dev, bytes, &region->dma, gfp);
+
+	if (!memory)
+		return;
+	region->obtained = bytes;
+	region->lead = -region->dma & (align - 1);
+	region->address = (unsigned long)memory + region->lead;
+	region->dma += region->lead;
+}
+
+static void put_coherent(struct tagheap *heap, struct th_region *region)
+{
+	dma_free_coherent(heap->dev, region->obtained, (void *)(region->address - region->lead),
+			  region->dma - region->lead);
+	region->obtained = 0;
+}
+
 static bool obtain(struct tagheap *heap, struct th_region *region, size_t bytes, size_t align,
 		   gfp_t gfp)
 {
 	unsigned long pfn;
 
 	if (heap->source == TAGHEAP_FROM_COHERENT) {
-		/* Coherent memory is aligned to its size. */
-		bytes = max(bytes, align);
-		region->address = (unsigned long)dma_alloc_coherent(heap->dev, bytes, &region->dma,
-								    gfp);
+		/* It is aligned to its size, unless it is from CMA or the bus has an offset. */
+		get_coherent(heap, region, max(bytes, align), align, gfp);
+		if (region->lead) {
+			put_coherent(heap, region);
+			get_coherent(heap, region, bytes + align, align, gfp);
+		}
 	} else if (th_frames_get(PFN_DOWN(bytes), PFN_UP(align),
 				 gfp | (heap->source == TAGHEAP_FROM_DMA32_PAGES ? GFP_DMA32 : 0),
 				 &pfn)) {
 		region->address = (unsigned long)page_address(pfn_to_page(pfn));
 		region->dma = PFN_PHYS(pfn);
+		region->obtained = bytes;
 	}
-	region->obtained = region->address ? bytes : 0;
 	return region->obtained;
 }
 
@@ -212,8 +234,7 @@ void th_region_unback(struct th_heap *core, struct th_range *range)
 		unpost(heap, region);
 
 	if (region->obtained && heap->source == TAGHEAP_FROM_COHERENT)
-		dma_free_coherent(heap->dev, region->obtained, (void *)region->address,
-				  region->dma);
+		put_coherent(heap, region);
 	else
 		th_frames_put(PHYS_PFN(region->dma), PFN_DOWN(region->obtained));
 	kfree_rcu(region, rcu);

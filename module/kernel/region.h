@@ -18,6 +18,7 @@
  * @by_offset: in tagheap.by_offset
  * @end: where it ends in the pool; 0 until it is in those trees
  * @obtained: bytes that the heap has to give back for it; 0 if they are not its own
+ * @lead: how many of them lie before @address, to align it
  * @rcu: for lookups by address
  */
 struct th_region {
@@ -29,6 +30,7 @@ struct th_region {
 	struct rb_node by_offset;
 	u64 end;
 	size_t obtained;
+	size_t lead;
 	struct rcu_head rcu;
 };
 

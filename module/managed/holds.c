@@ -208,7 +208,9 @@ int th_export_object(struct th_call *call, void *argument)
 	th_heap_unlock(&user->heap);
 
 	err = err ?: th_export_publish(call, &export, &result);
-	arg->out_bytes = result.out_bytes;
-	arg->out_fd = result.out_fd;
+	if (!err) {
+		arg->out_bytes = result.out_bytes;
+		arg->out_fd = result.out_fd;
+	}
 	return err;
 }

@@ -16,12 +16,14 @@ static struct th_managed *create(struct th_user *user)
 {
 	struct th_managed *managed = kvzalloc(sizeof(*managed), TH_GFP_USER);
 	struct th_stack *globals = th_stack_alloc(TAGHEAP_MAX_ENTRIES, TH_GFP_USER);
+	int err = -ENOMEM;
 
-	if (!managed || !globals ||
-	    th_holder_join(&managed->holder, &user->heap, TH_HOLDER_OBJECTS, TH_GFP_USER)) {
+	if (managed && globals)
+		err = th_holder_join(&managed->holder, &user->heap, TH_HOLDER_OBJECTS, TH_GFP_USER);
+	if (err) {
 		kvfree(globals);
 		kvfree(managed);
-		return ERR_PTR(-ENOMEM);
+		return ERR_PTR(err);
 	}
 
 	managed->user = user;

@@ -21,9 +21,8 @@ static int transfer_part(const struct tagheap_object_op *op, const struct th_win
 {
 	void __user *user = u64_to_user_ptr(op->address) + done;
 
-	/* The object is pinned, so it cannot have been trimmed. */
-	if (WARN_ON_ONCE(!window->data))
-		return -EUCLEAN;
+	if (!window->data)
+		return -EIO;
 	if (op->code == TAGHEAP_OBJ_READ)
 		return copy_to_user(user, window->data, window->bytes) ? -EFAULT : 0;
 	if (op->code == TAGHEAP_OBJ_WRITE)

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel API on heaps that have memory of their own. */
 #include <linux/device.h>
-#include <linux/dma-mapping.h>
+#include <linux/dma-direct.h>
 #include <linux/io.h>
 #include <linux/mm.h>
 #include <linux/platform_device.h>
+#include <linux/sched/mm.h>
 
+#include "kernel/kernel.h"
 #include "kernel_bed.h"
 
 /* One of each path: size classes, blocks, and more than a first range. */
@@ -412,6 +414,54 @@ static void a_managed_heap_goes_with_its_device(struct kunit *test)
 	put_device(&device->dev);
 }
 
+static void coherent_memory_that_comes_askew_is_aligned(struct kunit *test)
+{
+	struct platform_device *device;
+	struct bus_dma_region *map;
+	struct tagheap *heap;
+	void *block;
+
+	device = platform_device_register_simple("tagheap-kunit", PLATFORM_DEVID_NONE, NULL, 0);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, device);
+	/* The device frees it. */
+	map = kcalloc(2, sizeof(*map), GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, map);
+	map->dma_start = PAGE_SIZE;
+	map->size = SZ_2G + SZ_1G;
+	device->dev.dma_range_map = map;
+
+	heap = kernel_bed(test, .source = TAGHEAP_FROM_COHERENT, .dev = &device->dev);
+	block = kernel_bed_alloc(test, SZ_256K, SZ_256K);
+	KUNIT_EXPECT_TRUE(test, IS_ALIGNED(tagheap_to_dma(heap, block), SZ_256K));
+	KUNIT_EXPECT_EQ(test, tagheap_to_dma(heap, block),
+			phys_to_dma(&device->dev, virt_to_phys(block)));
+	KUNIT_EXPECT_EQ(test, kernel_bed_stats(heap).capacity, SZ_256K);
+	memset(block, 1, SZ_256K);
+	KUNIT_EXPECT_EQ(test, tagheap_free(heap, block), 0);
+
+	kernel_bed_exit(test);
+	platform_device_unregister(device);
+}
+
+/* Growth may be in reclaim, which calls shrinkers and waits for I/O. */
+static void reclaim_never_waits_for_growth(struct kunit *test)
+{
+	struct tagheap *heap = kernel_bed(test);
+	unsigned int flags;
+
+	tagheap_free(heap, kernel_bed_alloc(test, SZ_64K, 0));
+	mutex_lock(&heap->core.grow_lock);
+	KUNIT_EXPECT_NULL(test, tagheap_alloc(heap, SZ_1M, GFP_NOIO));
+	KUNIT_EXPECT_EQ(test, kernel_bed_stats(heap).last_cause, TAGHEAP_CAUSE_MEMORY);
+	flags = memalloc_noreclaim_save();
+	KUNIT_EXPECT_EQ(test, tagheap_trim(heap), 0);
+	mutex_unlock(&heap->core.grow_lock);
+	KUNIT_EXPECT_EQ(test, tagheap_trim(heap), SZ_64K);
+	memalloc_noreclaim_restore(flags);
+	KUNIT_EXPECT_EQ(test, tagheap_free(heap, tagheap_alloc(heap, SZ_1M, GFP_NOIO)), 0);
+	KUNIT_EXPECT_EQ(test, kernel_bed_stats(heap).capacity, SZ_1M);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(bad_settings_are_refused),
 	KUNIT_CASE(blocks_are_aligned_and_apart),
@@ -432,6 +482,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(dma32_pages_are_low),
 	KUNIT_CASE(live_blocks_keep_their_memory),
 	KUNIT_CASE(a_managed_heap_goes_with_its_device),
+	KUNIT_CASE(coherent_memory_that_comes_askew_is_aligned),
+	KUNIT_CASE(reclaim_never_waits_for_growth),
 	{}
 };
 

@@ -71,6 +71,7 @@ static inline u64 ror64(u64 word, unsigned int shift)
 #define kvzalloc		kzalloc
 #define kfree			free
 #define kvfree			free
+#define cond_resched()		((void)0)
 
 struct list_head {
 	struct list_head *next, *prev;

@@ -39,6 +39,7 @@
  *  - ENOMEM: the system or the heap's cgroup has no such memory
  *  - EOVERFLOW: a count is past its limit
  *  - EMFILE: the process has no free file descriptor
+ *  - EIO: a page of the payload was lost to a hardware error
  *  - EUCLEAN: the checker found a broken invariant
  *  - EINTR: the caller was killed
  */
