@@ -5,8 +5,8 @@
 
 # shellcheck source=selftests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
-# shellcheck source=selftests/lib/scenes.sh
-. "$(dirname "$0")/lib/scenes.sh"
+# shellcheck source=selftests/lib/tidy.sh
+. "$(dirname "$0")/lib/tidy.sh"
 
 work=$(mktemp -d)
 chmod 777 "$work"
@@ -19,38 +19,8 @@ outcome() {
 	echo "$status $(cat stderr)"
 }
 
-# figure KEY JSON: the first value of that key.
-figure() {
-	set -- "${2#*\""$1"\":}"
-	echo "${1%%[,\}]*}"
-}
-
 as_nobody() {
 	su nobody -c "PATH=$PATH; $*"
-}
-
-no_heaps() {
-	[ -z "$(tagheap list --json)" ]
-}
-
-tidy_up() {
-	while read -r pid; do
-		kill -KILL "$pid"
-	done <pids
-	tagheap list --json | while read -r heap; do
-		case $heap in
-		*'"name":null'*) ;;
-		*) tagheap unlink "$(figure id "$heap")" ;;
-		esac
-	done
-	eventually no_heaps
-}
-
-# Tests add the pids of their clients to this file.
-tidily() {
-	: >pids
-	trap tidy_up EXIT
-	"$@"
 }
 
 create_list_unlink() {
@@ -122,61 +92,6 @@ collect_frees_cycles() {
 	matches 'freed 10 objects, with 10.0 KiB$' "$text"
 	matches '^before .* 16$' "$text"
 	matches '^after .* 6$' "$text"
-}
-
-refuses() {
-	[ "$(figure refusals "$(tagheap status "$1" --json)")" -gt 0 ]
-}
-
-finds_a_leak_of_blocks() {
-	leaking_blocks 2 stop >>pids
-	culprit=$(tail -n 1 pids)
-	tagheap dump media old.dump
-	tagheap top media --sort growth --delay 0.3 --count 0 >watched 2>&1 &
-	watcher=$!
-	echo "$watcher" >>pids
-	eventually test -s watched
-	eventually grep -q '^State:.T' "/proc/$culprit/status"
-	kill -CONT "$culprit"
-	eventually grep -qE "\\+[0-9.]+ [KM]iB .* indexer\\[$culprit\\]$" watched
-	kill -STOP "$watcher"
-	eventually refuses media
-	text=$(tagheap status media)
-	matches '^1 request refused. The cause of the latest was limit:' "$text"
-	matches "^indexer\\[$culprit\\] holds the most" "$text"
-	matches '^packet +decoder\[[0-9]+\] .* 2,000 +192 B' "$text"
-	tagheap dump media new.dump
-	equal "indexer[$culprit]" "$(tagheap diff old.dump new.dump | grep -o '[a-z]*\[[0-9]*\]')"
-}
-
-finds_a_leak_of_objects() {
-	tagheap create web
-	leaking_objects 3
-	tagheap dump web old.dump
-	leaking_objects 20
-	tagheap dump web new.dump
-	row=$(tagheap diff old.dump new.dump | grep session)
-	matches '^session +20 +0 +23 .*\+80.0 KiB' "$row"
-	matches "global 'sessions'" "$(tagheap path new.dump "$(echo "$row" | grep -o '0x[0-9a-f]*')")"
-	matches "92.0 KiB .*global 'sessions'|global 'sessions' .*92.0 KiB" "$(tagheap retained new.dump)"
-}
-
-finds_fragmented_blocks() {
-	fragmented_blocks >>pids
-	text=$(tagheap status tiles)
-	matches 'largest hole +64.0 KiB +fragmentation 99.2%$' "$text"
-	matches '^exporter\[[0-9]+\] .* 1.00 MiB +8.00 MiB +64.0 KiB +fragmentation$' "$text"
-	text=$(tagheap map tiles --by owner)
-	equal 16 "$(echo "$text" | grep -cE '  (\.{4}A{4}){8}$')"
-	matches '^A +renderer' "$text"
-}
-
-mends_fragmented_objects() {
-	fragmented_objects >>pids
-	matches 'fragmentation 9[0-9]' "$(tagheap status frames)"
-	matches '^O +objects' "$(tagheap map frames)"
-	matches '^after .* 0.0% +501$' "$(tagheap compact frames)"
-	tenant encoder frames take 1 16M >>pids
 }
 
 names_stay_text() {
@@ -325,8 +240,7 @@ missing_module() {
 }
 
 for test in create_list_unlink status_is_exact map_is_exact trim_and_check collect_frees_cycles \
-	finds_a_leak_of_blocks finds_a_leak_of_objects finds_fragmented_blocks \
-	mends_fragmented_objects names_stay_text top_sums_size_classes top_on_a_terminal drivers_heaps \
+	names_stay_text top_sums_size_classes top_on_a_terminal drivers_heaps \
 	replay_agrees_with_native replay_options other_users missing_debugfs_or_device \
 	missing_module; do
 	check "$test" tidily $test

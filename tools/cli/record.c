@@ -239,7 +239,7 @@ static const struct command record_command = {
 		"must be linked dynamically. The trace is kept if it crashes or is interrupted,\n"
 		"and the exit status is COMMAND's.\n",
 	.examples =
-		"  tagheap record -o sort.rep -- sort /etc/services\n"
+		"  tagheap record -o sort.rep -- sort /etc/passwd\n"
 		"  tagheap replay --native sort.rep\n",
 	.run = run_record,
 };
