@@ -3,6 +3,7 @@
 #include "dump/describe.h"
 #include "figures.h"
 #include "layout.h"
+#include "progress.h"
 
 #define TEXT_COLUMNS	64
 #define SVG_COLUMNS	256

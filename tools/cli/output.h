@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Errors, colour, progress, and users' text and figures as a person reads them. */
+/* Errors, colour, and users' text and figures as a person reads them. */
 #ifndef _TAGHEAP_OUTPUT_H
 #define _TAGHEAP_OUTPUT_H
 
@@ -47,6 +47,9 @@ struct label shortened(const char *text, int columns);
 /* Of standard output; 80 if that is not a terminal. */
 int terminal_columns(void);
 
+/* Whether @fd is a terminal that obeys escape sequences. */
+bool takes_escapes(int fd);
+
 enum colour {
 	COLOUR_RESET,
 	COLOUR_BOLD,
@@ -59,16 +62,5 @@ enum colour {
 /* Whether standard output takes colour, and the escape sequence for one or else "". */
 bool use_colour(void);
 const char *colour(enum colour which);
-
-/*
- * Shows how far work is, on a terminal's standard error, once it has taken half
- * a second. Each call reads the clock. @total is 0 if unknown. End it before printing.
- */
-void progress(const char *what, uint64_t done, uint64_t total);
-/* The same for one long call that tells nothing: a thread shows the time that has passed. */
-void progress_begin(const char *what);
-void progress_end(void);
-
-uint64_t now_ns(void);
 
 #endif /* _TAGHEAP_OUTPUT_H */

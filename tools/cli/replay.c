@@ -9,6 +9,7 @@
 #include "command.h"
 #include "debugfs.h"
 #include "plot.h"
+#include "progress.h"
 #include "report.h"
 #include "verify.h"
 

@@ -4,6 +4,7 @@
 #include "debugfs.h"
 #include "figures.h"
 #include "holders.h"
+#include "progress.h"
 #include "sample.h"
 
 struct interval {

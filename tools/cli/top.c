@@ -7,6 +7,7 @@
 #include "command.h"
 #include "debugfs.h"
 #include "device.h"
+#include "progress.h"
 #include "sample.h"
 
 #define LEAST_DELAY	0.1

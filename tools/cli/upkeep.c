@@ -6,6 +6,7 @@
 
 #include "command.h"
 #include "figures.h"
+#include "progress.h"
 
 /* Does the work and adds its results to @report. Returns them as a sentence. */
 typedef struct label (*work_t)(struct tagheap *heap, struct json_object *report);

@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "cli/device.h"
+#include "cli/progress.h"
 #include "describe.h"
 #include "dump/work.h"
 

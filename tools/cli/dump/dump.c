@@ -4,6 +4,7 @@
 
 #include "cli/device.h"
 #include "cli/outfile.h"
+#include "cli/progress.h"
 #include "describe.h"
 
 static u64 copy(FILE *from, FILE *to)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tagheap histogram */
 #include "breakdown.h"
+#include "cli/progress.h"
 
 static const struct column type_columns[] = {
 	{ "TYPE", "type", CELL_TEXT },

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tagheap path */
+#include "cli/progress.h"
 #include "describe.h"
 #include "dump/paths.h"
 
