@@ -81,6 +81,9 @@ struct option_spec {
 	{ OPTION_CHOICE, l, name, arg, help, .choice = (to), .choices = (list) }
 #define OPT_JSON(to)			 OPT_FLAG(0, "json", to, "print JSON")
 
+#define DEFAULT_ROWS 20
+#define OPT_TOP(to, what) OPT_NUMBER('n', "top", to, "show at most N " what " (default 20)")
+
 /* Returns the operands, ended by NULL. Exits after --help or a mistake. */
 char **parse_options(int argc, char **argv, const struct option_spec *options);
 

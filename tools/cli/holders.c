@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "debugfs.h"
 #include "dump/describe.h"
+#include "dump/load.h"
 #include "holders.h"
 
 struct label process_label(const struct json_object *row)

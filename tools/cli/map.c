@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tagheap map, and its picture in the terminal. */
 #include "dump/describe.h"
+#include "dump/load.h"
 #include "figures.h"
 #include "layout.h"
 #include "progress.h"

@@ -257,3 +257,19 @@ void print_table(struct json_object *rows, const struct column *columns)
 	emit_table(stdout, rows, columns, isatty(STDOUT_FILENO) ? terminal_columns() : INT_MAX,
 		   true);
 }
+
+void print_top(struct json_object *rows, const struct column *columns, uint64_t most,
+	       uint64_t total)
+{
+	size_t count = json_object_array_length(rows);
+
+	if (!count || !most)
+		return;
+	if (count > most)
+		json_object_array_del_idx(rows, most, count - most);
+	total = total ?: count;
+	putchar('\n');
+	print_table(rows, columns);
+	if (total > most)
+		printf("... and %s more; see --top\n", format_count(total - most).text);
+}

@@ -69,5 +69,8 @@ void sort_rows_by(struct json_object *rows, const char *key, const char *then);
 void print_table(struct json_object *rows, const struct column *columns);
 /* The same, with no colour, cut to @width. */
 void write_table(FILE *to, struct json_object *rows, const struct column *columns, int width);
+/* A blank line and the first @most of @rows, if any. @total is 0 if none was left out. */
+void print_top(struct json_object *rows, const struct column *columns, uint64_t most,
+	       uint64_t total);
 
 #endif /* _TAGHEAP_REPORT_H */

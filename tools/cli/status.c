@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tagheap status */
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
 #include "debugfs.h"
-#include "dump/describe.h"
 #include "figures.h"
 #include "holders.h"
 #include "refusal.h"

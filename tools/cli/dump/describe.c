@@ -4,7 +4,6 @@
 #include "cli/device.h"
 #include "cli/progress.h"
 #include "describe.h"
-#include "dump/work.h"
 
 #define NS_PER_SECOND 1000000000
 
@@ -29,41 +28,6 @@ static const char *const root_kinds[] = {
 	[TAGHEAP_DUMP_PIN]	= "pin",
 	[TAGHEAP_DUMP_EXPORT]	= "dma-buf",
 };
-
-void load_dump(struct dump *dump, const char *path)
-{
-	dump_progress = progress;
-	if (dump_load(dump, path))
-		die("%s: %s", strcmp(path, "-") ? path : "standard input", dump->error);
-}
-
-FILE *take_snapshot(const struct tagheap_list *heap)
-{
-	struct tagheap *joined = join_heap(heap, TAGHEAP_READ_ONLY);
-	FILE *snapshot;
-
-	progress_begin("taking the snapshot");
-	snapshot = dump_open(tagheap_client(joined));
-	if (!snapshot && errno == EOVERFLOW)
-		die("cannot dump %s: a user may have %u dumps open, in 1/%u of memory",
-		    heap_title(heap).text, TAGHEAP_MAX_DUMPS, TAGHEAP_DUMP_SHARE);
-	if (!snapshot)
-		die("cannot dump %s: %m", heap_title(heap).text);
-	progress_end();
-	tagheap_close(joined);
-	return snapshot;
-}
-
-void take_dump(struct dump *dump, const struct tagheap_list *heap)
-{
-	FILE *snapshot = take_snapshot(heap);
-
-	dump_progress = progress;
-	if (dump_read(dump, snapshot))
-		die("the dump of %s: %s", heap_title(heap).text, dump->error);
-	fclose(snapshot);
-	progress_end();
-}
 
 struct label owner_label(const struct dump *dump, u32 position)
 {
@@ -188,19 +152,4 @@ struct json_object *describe_root(struct json_object *row, const struct dump *du
 struct label format_amount(u64 count, const char *noun, u64 bytes)
 {
 	return format_label("%s (%s)", format_counted(count, noun).text, format_bytes(bytes).text);
-}
-
-void print_top(struct json_object *rows, const struct column *columns, u64 most, u64 total)
-{
-	size_t count = json_object_array_length(rows);
-
-	if (!count || !most)
-		return;
-	if (count > most)
-		json_object_array_del_idx(rows, most, count - most);
-	total = total ?: count;
-	putchar('\n');
-	print_table(rows, columns);
-	if (total > most)
-		printf("... and %s more; see --top\n", format_count(total - most).text);
 }

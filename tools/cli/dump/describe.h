@@ -7,16 +7,7 @@
 #include "cli/report.h"
 #include "dump/census.h"
 
-#define DEFAULT_ROWS	20
 #define MAX_ROWS	100000	/* of objects or roots, in one report */
-
-#define OPT_TOP(to, what) \
-	OPT_NUMBER('n', "top", to, "show at most N " what " (default 20)")
-
-/* These exit on failure. From then on, long work on dumps shows its progress. */
-void load_dump(struct dump *dump, const char *path);
-void take_dump(struct dump *dump, const struct tagheap_list *heap);
-FILE *take_snapshot(const struct tagheap_list *heap);	/* the same, still unread */
 
 /* "worker[412]", or a word in brackets. @owner is a position in dump.owners. */
 struct label owner_label(const struct dump *dump, u32 owner);
@@ -38,8 +29,5 @@ void print_dump_title(const struct dump *dump);
 
 /* "3 objects (1.50 KiB)" */
 struct label format_amount(u64 count, const char *noun, u64 bytes);
-
-/* A blank line and the first @most of @rows, if any. @total is 0 if none was left out. */
-void print_top(struct json_object *rows, const struct column *columns, u64 most, u64 total);
 
 #endif /* _TAGHEAP_DESCRIBE_H */

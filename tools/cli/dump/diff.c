@@ -2,6 +2,7 @@
 /* tagheap diff */
 #include "breakdown.h"
 #include "cli/progress.h"
+#include "load.h"
 
 static const struct column type_columns[] = {
 	{ "TYPE", "type", CELL_TEXT },

@@ -2,10 +2,12 @@
 /* tagheap dump */
 #include <unistd.h>
 
+#include "cli/command.h"
 #include "cli/device.h"
 #include "cli/outfile.h"
 #include "cli/progress.h"
-#include "describe.h"
+#include "cli/report.h"
+#include "load.h"
 
 static u64 copy(FILE *from, FILE *to)
 {

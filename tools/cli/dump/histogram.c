@@ -2,6 +2,7 @@
 /* tagheap histogram */
 #include "breakdown.h"
 #include "cli/progress.h"
+#include "load.h"
 
 static const struct column type_columns[] = {
 	{ "TYPE", "type", CELL_TEXT },

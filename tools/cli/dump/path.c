@@ -3,6 +3,7 @@
 #include "cli/progress.h"
 #include "describe.h"
 #include "dump/paths.h"
+#include "load.h"
 
 #define DEFAULT_STEPS 12
 

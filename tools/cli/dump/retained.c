@@ -3,6 +3,7 @@
 #include "cli/progress.h"
 #include "describe.h"
 #include "dump/dominators.h"
+#include "load.h"
 
 static const struct column root_columns[] = {
 	{ "RETAINED", "retained_bytes", CELL_BYTES },
