@@ -94,7 +94,5 @@ struct tagheap_stats heap_stats(struct tagheap *heap)
 
 struct label heap_title(const struct tagheap_list *heap)
 {
-	if (!heap->out_name[0])
-		return format_label("heap %u", heap->out_id);
-	return format_label("heap %u (%s)", heap->out_id, escaped(heap->out_name).text);
+	return format_heap(heap->out_id, heap->out_name);
 }

@@ -6,8 +6,7 @@
 
 struct label process_label(const struct json_object *row)
 {
-	return format_label("%s[%s]", get_text(row, "command"),
-			    get_number(row, "pid") ? get_text(row, "pid") : "?");
+	return format_process(get_text(row, "command"), get_number(row, "pid"));
 }
 
 struct json_object *read_holders(uint32_t heap)
@@ -30,7 +29,7 @@ struct json_object *read_holders(uint32_t heap)
 	return rows;
 }
 
-struct json_object *dump_holders_of(const struct tagheap_list *heap)
+struct json_object *read_holders_from_dump(const struct tagheap_list *heap)
 {
 	struct json_object *rows = new_array();
 	struct { u64 held, used, blocks; } *totals;

@@ -10,7 +10,7 @@
 struct json_object *read_holders(uint32_t heap);
 
 /* The same from a dump, which needs no debugfs but tells of no pins or quotas. */
-struct json_object *dump_holders_of(const struct tagheap_list *heap);
+struct json_object *read_holders_from_dump(const struct tagheap_list *heap);
 
 /*
  * The rows of "slabs" in debugfs, with "owner", "used", "blocks" and "fill". The size

@@ -69,12 +69,12 @@ void layout_init(struct layout *layout, const struct dump *dump, enum layout_by 
 {
 	const struct dump_block *last = dump->nr_blocks ? &dump->blocks[dump->nr_blocks - 1] : NULL;
 	u64 end = last ? last->offset + last->bytes : 0;
-	struct tagheap_list heap = { .out_id = dump->id };
 	u8 *owner_keys = NULL;
 
-	strcpy(heap.out_name, dump->name);
 	*layout = (struct layout){
-		.title = heap_title(&heap), .columns = columns, .cell_bytes = TAGHEAP_MIN_ALIGN,
+		.title = format_heap(dump->id, dump->name),
+		.columns = columns,
+		.cell_bytes = TAGHEAP_MIN_ALIGN,
 	};
 	while (layout->cell_bytes * columns * rows < end)
 		layout->cell_bytes *= 2;

@@ -87,6 +87,18 @@ struct label format_counted(uint64_t count, const char *noun)
 	return format_label("%s %s%s", format_count(count).text, noun, count == 1 ? "" : "s");
 }
 
+struct label format_heap(uint32_t id, const char *name)
+{
+	if (!*name)
+		return format_label("heap %u", id);
+	return format_label("heap %u (%s)", id, escaped(name).text);
+}
+
+struct label format_process(const char *command, uint32_t pid)
+{
+	return pid ? format_label("%s[%u]", command, pid) : format_label("%s[?]", command);
+}
+
 static bool reorders_text(wchar_t c)
 {
 	return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);

@@ -29,6 +29,8 @@ __attribute__((format(printf, 1, 2))) struct label format_label(const char *form
 struct label format_bytes(uint64_t bytes);	/* 1.50 MiB */
 struct label format_count(uint64_t count);	/* 1,500 */
 struct label format_counted(uint64_t count, const char *noun);	/* 1 hole, 2 holes */
+struct label format_heap(uint32_t id, const char *name);	/* heap 3 (frames), escaped */
+struct label format_process(const char *command, uint32_t pid);	/* worker[412], not escaped */
 
 /*
  * Users' text must pass through one of these. UTF-8 stays; control bytes, broken

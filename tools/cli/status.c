@@ -65,7 +65,7 @@ static struct json_object *gather(const struct tagheap_list *listed)
 	set_identity(report, listed);
 	set_figures(report, heap);
 	if (debugfs_obstacle())
-		set_value(report, "holders", dump_holders_of(listed));
+		set_value(report, "holders", read_holders_from_dump(listed));
 	/* Or the tool would find itself among the clients. */
 	tagheap_close(heap);
 	if (!get_value(report, "holders"))

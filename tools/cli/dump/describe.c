@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <time.h>
 
-#include "cli/device.h"
-#include "cli/progress.h"
 #include "describe.h"
 
 #define NS_PER_SECOND 1000000000
@@ -35,9 +33,7 @@ struct label owner_label(const struct dump *dump, u32 position)
 
 	if (owner->kind != TAGHEAP_DUMP_CLIENT)
 		return format_label("(%s)", owner_kinds[owner->kind]);
-	if (!owner->pid)
-		return format_label("%s[?]", owner->command);
-	return format_label("%s[%u]", owner->command, owner->pid);
+	return format_process(owner->command, owner->pid);
 }
 
 static struct label format_time(u64 ns)
@@ -64,11 +60,7 @@ struct json_object *describe_dump(struct json_object *row, const struct dump *du
 
 void print_dump_title(const struct dump *dump)
 {
-	struct tagheap_list heap = { .out_id = dump->id };
-
-	memcpy(heap.out_name, dump->name, sizeof(dump->name));
-	progress_end();
-	printf("%s%s at %s%s\n", colour(COLOUR_BOLD), heap_title(&heap).text,
+	printf("%s%s at %s%s\n", colour(COLOUR_BOLD), format_heap(dump->id, dump->name).text,
 	       format_time(dump->taken).text, colour(COLOUR_RESET));
 }
 

@@ -72,7 +72,7 @@ static struct json_object *rank(struct json_object *report, const char *key)
 
 	for_each_row(row, get_value(report, key))
 		if (complete(row))
-			must(json_object_array_add(changed, json_object_get(row)) ? NULL : row);
+			share_row(changed, row);
 	sort_rows(changed, "change_bytes");
 	set_value(report, key, changed);
 	return changed;
