@@ -55,10 +55,8 @@ bool takes_escapes(int fd);
 enum colour {
 	COLOUR_RESET,
 	COLOUR_BOLD,
-	COLOUR_DIM,
 	COLOUR_RED,
 	COLOUR_GREEN,
-	COLOUR_YELLOW,
 };
 
 /* Whether standard output takes colour, and the escape sequence for one or else "". */

@@ -135,8 +135,6 @@ struct label format_cell(const struct json_object *row, const struct column *col
 		break;
 	case CELL_ID:
 		return format_label("%" PRIu64, json_object_get_uint64(value));
-	case CELL_HEX:
-		return format_label("0x%" PRIx64, json_object_get_uint64(value));
 	case CELL_COUNT:
 		return format_count(json_object_get_uint64(value));
 	case CELL_BYTES:

@@ -40,7 +40,6 @@ void print_json(struct json_object *value);
 enum cell_format {
 	CELL_TEXT,
 	CELL_ID,		/* 1500 */
-	CELL_HEX,		/* 0x5dc */
 	CELL_COUNT,		/* 1,500 */
 	CELL_BYTES,		/* 1.46 KiB */
 	CELL_COUNT_CHANGE,	/* +1,500 */
