@@ -98,6 +98,9 @@ mistakes_are_named() {
 	misuse '--limit must be from 1 to' replay --limit 64G small.rep
 	misuse "--policy: 'best' is not one of: segregated explicit implicit all" replay -p best small.rep
 	misuse '--show .* leave out --native' replay --native --show small.rep
+	misuse '--svg - .* leave out --json' replay --native --svg - --json small.rep
+	misuse '--svg - .* leave out --show' replay --svg - --show small.rep
+	misuse '--svg - .* leave out --json' map a --svg - --json
 	misuse "--delay: 'nan' is not from" top --delay nan
 	misuse '--minimum is above the limit of 1.00 MiB' create a --limit 1M --minimum 2M
 	misuse 'record needs -o FILE' record true

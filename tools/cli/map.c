@@ -174,6 +174,8 @@ static int run_map(int argc, char **argv)
 
 	if (!rows || rows > MOST_ROWS)
 		usage_error("--rows must be from 1 to %d", MOST_ROWS);
+	if (json && svg && !strcmp(svg, "-"))
+		usage_error("--svg - takes standard output: leave out --json, or name a file");
 	if (from_file) {
 		load_dump(&dump, operand);
 	} else {

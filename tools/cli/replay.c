@@ -247,6 +247,11 @@ static void print_results(struct json_object *rows, bool compared)
 	print_table(rows, compared ? side_by_side : alone);
 }
 
+static bool plots_to_stdout(const struct settings *settings)
+{
+	return settings->svg && !strcmp(settings->svg, "-");
+}
+
 static void check_settings(const struct settings *settings)
 {
 	if (!settings->limit || settings->limit > TAGHEAP_MAX_LIMIT)
@@ -254,6 +259,9 @@ static void check_settings(const struct settings *settings)
 	if (settings->show && (settings->native || settings->json))
 		usage_error("--show prints the module's debugfs files: leave out --%s",
 			    settings->native ? "native" : "json");
+	if (plots_to_stdout(settings) && (settings->show || settings->json))
+		usage_error("--svg - takes standard output: leave out --%s, or name a file",
+			    settings->show ? "show" : "json");
 	if (settings->show && debugfs_obstacle())
 		die("--show: %s", debugfs_obstacle());
 }
@@ -289,7 +297,7 @@ static int run_replay(int argc, char **argv)
 		ok &= replay_file(&settings, paths[count], &plots[count], rows);
 	if (settings.svg)
 		write_plots(settings.svg, plots, count);
-	if (!settings.json && json_object_array_length(rows) && strcmp(settings.svg ?: "", "-"))
+	if (!settings.json && json_object_array_length(rows) && !plots_to_stdout(&settings))
 		print_results(rows, settings.policy == ALL_POLICIES);
 	json_object_put(rows);
 	free(plots);
