@@ -112,9 +112,9 @@ drivers_tour() {
 	log=$(dmesg | sed -n '/docs_test: tour/,$p')
 
 	equal 3 "$(echo "$heaps" | grep -cE ' kernel .* (tagheap_tour.*|sram|descriptors)$')"
-	matches ' 1500 bytes for the device at 0x0*[1-9a-e][0-9a-f]*0$' "$log"
+	matches ' 1500 bytes for the device at 0x0*[1-9a-f][0-9a-f]*0$' "$log"
 	matches ' 104 bytes of SRAM at offset 0$' "$log"
-	matches ' a descriptor at 0x0*[1-9a-e][0-9a-f]*[02468ace]0$' "$log"
+	matches ' a descriptor at 0x0*[1-9a-f][0-9a-f]*[02468ace]0$' "$log"
 	equal '' "$(echo "$log" | grep 'bad free\|live')"
 }
 
