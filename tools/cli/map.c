@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tagheap map, and its picture in the terminal. */
 #include "dump/describe.h"
+#include "dump/load.h"
 #include "figures.h"
 #include "layout.h"
+#include "progress.h"
 
 #define TEXT_COLUMNS	64
 #define SVG_COLUMNS	256
@@ -172,6 +174,8 @@ static int run_map(int argc, char **argv)
 
 	if (!rows || rows > MOST_ROWS)
 		usage_error("--rows must be from 1 to %d", MOST_ROWS);
+	if (json && svg && !strcmp(svg, "-"))
+		usage_error("--svg - takes standard output: leave out --json, or name a file");
 	if (from_file) {
 		load_dump(&dump, operand);
 	} else {

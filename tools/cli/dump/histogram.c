@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tagheap histogram */
 #include "breakdown.h"
+#include "cli/progress.h"
+#include "load.h"
 
 static const struct column type_columns[] = {
 	{ "TYPE", "type", CELL_TEXT },

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tagheap path */
+#include "cli/progress.h"
 #include "describe.h"
 #include "dump/paths.h"
+#include "load.h"
 
 #define DEFAULT_STEPS 12
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* tagheap retained */
+#include "cli/progress.h"
 #include "describe.h"
 #include "dump/dominators.h"
+#include "load.h"
 
 static const struct column root_columns[] = {
 	{ "RETAINED", "retained_bytes", CELL_BYTES },
