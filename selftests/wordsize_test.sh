@@ -10,6 +10,7 @@
 same_as_64_bits() {
 	expected=$(wordsize wordsize)
 	matches "ATTACH 8589934592, reads 'question'" "$expected"
+	matches "RUN 4, reads 'payload', exports 'payload'" "$expected"
 	matches "the peer wrote 'answer'" "$expected"
 	seen=$("$1" "$2" 2>/tmp/bits)
 	equal "$3" "$(xargs </tmp/bits)"

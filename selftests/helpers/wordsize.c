@@ -2,12 +2,13 @@
 /*
  * usage: wordsize PEER
  * Make a heap and run PEER, which is this program in either word size, as a second
- * client. Between them they use every block ioctl, and print what comes back.
+ * client. Between them they use every ioctl, and print what comes back.
  */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/tagheap.h>
+#include <linux/tagheap_dump.h>
+#include <linux/tagheap_objects.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -86,6 +87,43 @@ static void use_batch(__u32 cache)
 	print("BATCH", ops, sizeof(ops));
 }
 
+static void use_objects(void)
+{
+	__u32 type = SHOW(0, TYPE_REGISTER, tagheap_type, .bytes = 4096, .align = 4096, .slots = 1,
+			  .name = "page").id;
+	__u32 stack = SHOW(0, STACK_CREATE, tagheap_stack_create, .depth = 8).out_stack;
+	char text[8] = "";
+	struct tagheap_object_op ops[] = {
+		{ TAGHEAP_OBJ_NEW, .type = type },
+		{ TAGHEAP_OBJ_PIN },
+		{ TAGHEAP_OBJ_WRITE, .address = (uintptr_t)"payload", .bytes = sizeof(text) },
+		{ TAGHEAP_OBJ_READ, .address = (uintptr_t)text, .bytes = sizeof(text) },
+		{ TAGHEAP_OBJ_READ, .address = (uintptr_t)text, .offset = PAST_32_BITS },
+	};
+	struct tagheap_run run = QUIET(ERANGE, RUN, tagheap_run, .count = 5, .stack = stack,
+				       .ops = (uintptr_t)ops);
+	int fd = QUIET(0, OBJECT_EXPORT, tagheap_object_export, .handle = ops[0].handle).out_fd;
+
+	printf("RUN %u, reads '%s', exports '%s'\n", run.out_done, text, map(fd, 4096));
+	print("RUN", ops, 2 * sizeof(*ops));
+	SHOW(0, TYPE_FIND, tagheap_type, .name = "page");
+	SHOW(0, COLLECT, tagheap_collect);
+	SHOW(0, COMPACT, tagheap_compact);
+	printf("OBJECT_STATS %llu\n", QUIET(0, OBJECT_STATS, tagheap_object_stats).bytes);
+	SHOW(0, STACK_DESTROY, tagheap_stack_destroy, .stack = stack);
+}
+
+static void use_dump(void)
+{
+	struct tagheap_dump dump = QUIET(0, DUMP, tagheap_dump);
+	char magic[8];
+
+	if (read(dump.out_fd, magic, sizeof(magic)) != sizeof(magic) ||
+	    lseek(dump.out_fd, 0, SEEK_END) != (off_t)dump.out_bytes)
+		errx(1, "the dump is short");
+	print("DUMP", magic, sizeof(magic));
+}
+
 static void be_peer(void)
 {
 	struct tagheap_attach joined = QUIET(0, ATTACH, tagheap_attach, .fd = HEAP_FD);
@@ -110,6 +148,8 @@ static void be_peer(void)
 	SHOW(0, FREE, tagheap_free, .offset = block);
 	SHOW(0, CACHE_DESTROY, tagheap_cache_destroy, .cache = cache);
 	SHOW(0, STATS, tagheap_stats);
+	use_objects();
+	use_dump();
 	strcpy(base + note, "answer");
 }
 

@@ -227,12 +227,21 @@ record_keeps_the_old_file_on_failure() {
 	fails test -e ran
 }
 
+output_goes_through_a_link() {
+	ln -s target.rep link.rep
+	for _ in absent present; do
+		tagheap record -o link.rep sort /etc/passwd >/dev/null
+		test -L link.rep
+		test -s target.rep
+	done
+}
+
 for test in version every_command_has_help manual_and_completion_have_every_option \
 	mistakes_are_named a_full_disk_is_a_failure colour_only_where_wanted replay_figures \
 	replay_standard_input replay_odd_sizes replay_limit replay_goes_on_after_a_bad_file \
 	replay_all_policies file_names_stay_text record_every_call record_threads \
 	record_follows_exec_but_not_fork record_passes_a_signal_on record_leaves_the_program_alone \
-	record_keeps_the_old_file_on_failure; do
+	record_keeps_the_old_file_on_failure output_goes_through_a_link; do
 	check "${test//_/ }" $test
 done
 finish

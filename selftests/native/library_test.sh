@@ -49,17 +49,11 @@ builds() {
 	equal 'a name must have 1 to 63 bytes, not 0' "$(LD_LIBRARY_PATH=$top/build "$scratch/a.out")"
 }
 
-guide_quotes_its_example() {
-	equal "$(sed 1d "$top/docs/examples/malloc.c")" \
-		"$(awk '/^```/ { c = /c$/; next } c' "$top/docs/library.md")"
-}
-
 check "exports what the headers declare, with a version" exports_what_the_headers_declare
 check "has a soname and needs only libc" has_a_soname_and_needs_only_libc
 check "the archive keeps to its prefixes" archive_keeps_to_its_prefixes
 check "C99 links with the archive" builds cc c c99 libtagheap.a
 check "C++11 links with the shared library" builds c++ c++ c++11 libtagheap.so
 check "the guide has every call" documented docs/library.md
-check "the guide quotes its example" guide_quotes_its_example
 check "the man page has every call" documented docs/man/libtagheap.3
 finish

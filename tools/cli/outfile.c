@@ -64,8 +64,9 @@ FILE *outfile_open(const char *path)
 	if (!strcmp(path, "-"))
 		return stdout;
 
+	/* A link to nothing has no old contents to protect, and must stay a link. */
 	if (stat(path, &old))
-		file = open_draft(0666 & ~mask);
+		file = lstat(path, &old) ? open_draft(0666 & ~mask) : fopen(path, "we");
 	else if (!S_ISREG(old.st_mode))
 		file = fopen(path, "we");
 	else
