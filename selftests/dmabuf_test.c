@@ -51,6 +51,7 @@ TEST_F(heap, dma_buf_is_the_blocks_whole_pages)
 	EXPECT_EQ(FD_CLOEXEC, fcntl(fd, F_GETFD));
 	EXPECT_EQ(bytes, lseek(fd, 0, SEEK_END));
 	EXPECT_EQ(MAP_FAILED, map(fd, bytes + page, PROT_READ));
+	EXPECT_EQ(EINVAL, errno_of(mmap(NULL, page, PROT_READ, MAP_PRIVATE, fd, 0), MAP_FAILED));
 
 	view = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 3 * page);
 	ASSERT_NE(MAP_FAILED, view);

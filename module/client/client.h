@@ -27,7 +27,7 @@ enum th_access {
  * @join_lock: makes one join win
  * @caches: its struct th_cache by id; looked up and erased under the heap's lock
  * @cache_count: how many; under the heap's lock
- * @stacks: its struct th_stack by id; looked up and erased under the heap's lock
+ * @stacks: its struct th_stack by id; stored, looked up and erased under the heap's lock
  * @pins: its pins on objects; under the heap's lock, like the next two
  * @last_stack: the one that was looked up last, or NULL
  * @last_stack_id: its id

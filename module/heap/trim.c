@@ -38,7 +38,8 @@ u64 th_heap_trim_locked(struct th_heap *heap, u64 most)
 	lockdep_assert_held(&heap->grow_lock);
 
 	drain_magazines(heap);
-	th_heap_lock(heap);
+	if (th_heap_lock_killable(heap))
+		return 0;
 	th_slabs_drain(&heap->pool.slabs);
 	most = min(most, th_heap_free(heap));
 	heap->peak = th_ranges_peak(heap);
@@ -51,7 +52,8 @@ u64 th_heap_trim_locked(struct th_heap *heap, u64 most)
 		if (range->reserved || range->bytes > most - trimmed)
 			continue;
 
-		th_heap_lock(heap);
+		if (fatal_signal_pending(current) || th_heap_lock_killable(heap))
+			break;
 		hole = hole_around(heap, range);
 		if (hole >= 0) {
 			th_range_withdraw(heap, range, hole);
@@ -62,8 +64,6 @@ u64 th_heap_trim_locked(struct th_heap *heap, u64 most)
 
 		th_ranges_free(heap, &withdrawn);
 		cond_resched();
-		if (fatal_signal_pending(current))
-			break;
 	}
 	return trimmed;
 }

@@ -25,11 +25,16 @@ struct th_stack *th_stack_claim(struct th_client *client, u32 id)
 	return stack;
 }
 
-static void forget_stack(struct th_client *client, u32 id)
+static int add_stack(struct th_client *client, struct th_stack *stack, u32 id)
 {
+	int err = th_stack_add(&th_managed(client->heap)->objects, stack);
+
 	th_heap_assert_locked(client->heap);
-	xa_erase(&client->stacks, id);
-	client->last_stack = NULL;
+
+	/* The entry is reserved, so this does not allocate. */
+	if (!err)
+		xa_store(&client->stacks, id, stack, GFP_NOWAIT);
+	return err;
 }
 
 int th_stack_create(struct th_call *call, void *argument)
@@ -39,6 +44,7 @@ int th_stack_create(struct th_call *call, void *argument)
 	struct th_managed *managed;
 	struct th_stack *stack;
 	int err;
+	u32 id;
 
 	if (arg->reserved)
 		return -EOPNOTSUPP;
@@ -51,23 +57,24 @@ int th_stack_create(struct th_call *call, void *argument)
 	if (!stack)
 		return -ENOMEM;
 
-	stack->claimed = true;
-	err = xa_alloc(&client->stacks, &arg->out_stack, stack, XA_LIMIT(1, TAGHEAP_MAX_STACKS),
-		       TH_GFP_USER);
+	err = xa_alloc(&client->stacks, &id, NULL, XA_LIMIT(1, TAGHEAP_MAX_STACKS), TH_GFP_USER);
 	if (err) {
 		kvfree(stack);
 		return err == -EBUSY ? -EOVERFLOW : err;
 	}
 
-	th_heap_lock(client->heap);
-	err = th_stack_add(&managed->objects, stack);
-	if (err)
-		forget_stack(client, arg->out_stack);
-	th_stack_unclaim(stack);
-	th_heap_unlock(client->heap);
-	if (err)
+	err = th_heap_lock_killable(client->heap);
+	if (!err) {
+		err = add_stack(client, stack, id);
+		th_heap_unlock(client->heap);
+	}
+	if (err) {
+		xa_erase(&client->stacks, id);
 		kvfree(stack);
-	return err;
+		return err;
+	}
+	arg->out_stack = id;
+	return 0;
 }
 
 /* Called with the heap locked, which this unlocks. Nobody else can be using @stack. */
@@ -78,7 +85,8 @@ static void destroy_stack(struct th_client *client, struct th_stack *stack, u32 
 
 	while (!th_stack_remove(&managed->objects, stack, &slice.budget))
 		th_slice_yield(managed, &slice);
-	forget_stack(client, id);
+	xa_erase(&client->stacks, id);
+	client->last_stack = NULL;
 	th_slice_yield(managed, &slice);
 	th_managed_reap(managed);
 	th_heap_unlock(client->heap);

@@ -50,13 +50,14 @@ static int fill(struct th_managed *managed, struct th_lack *lack)
 	return err;
 }
 
-/* Even a killed caller finishes this, as it does any freeing. */
+/* Once it has begun, even a killed caller finishes this, as it does any freeing. */
 static void shrink_locked(struct th_managed *managed)
 {
 	struct th_heap *heap = th_managed_heap(managed);
 	struct th_slice slice;
 
-	th_heap_lock(heap);
+	if (th_heap_lock_killable(heap))
+		return;
 	slice = th_slice_begin();
 	while (!th_tables_shrink(&managed->objects, &slice.budget))
 		th_slice_yield(managed, &slice);

@@ -66,6 +66,7 @@ static void damaged_tags(struct kunit *test)
 	EXPECT_FAULT(tag(test, BLOCK)->footer, TH_USED, "an extent has no prologue");
 	EXPECT_FLIP(tag(test, BLOCK)->detail, 1, "a prologue is not at the start of its slot");
 	EXPECT_FAULT(tag(test, END)->size, 1, "an epilogue is damaged");
+	EXPECT_FAULT(tag(test, END)->detail, TH_SLOT, "an epilogue is damaged");
 	EXPECT_FAULT(tag(test, BLOCK)->header, 7, "a header is of no known kind");
 	EXPECT_FAULT(tag(test, BLOCK)->size, 201, "a block does not end at a boundary");
 	EXPECT_FAULT(tag(test, BLOCK)->size, 1, "a block does not end at a boundary");
@@ -74,10 +75,15 @@ static void damaged_tags(struct kunit *test)
 	EXPECT_FLIP(tag(test, ALIGNED)->footer, TH_SLOT, "a footer does not match its header");
 	EXPECT_FAULT(tag(test, BLOCK + 64)->footer, TH_USED, "a tag inside a block was not erased");
 	EXPECT_FAULT(tag(test, BLOCK + 64)->size, 1, "a header has no footer beside it");
+	EXPECT_FAULT(tag(test, BLOCK + 64)->detail, 1, "a header has no footer beside it");
 	EXPECT_FAULT(tag(test, BLOCK + 64)->header, TH_INSIDE, "a label was not erased");
 	EXPECT_FAULT(tag(test, CACHE_SLAB + 128)->header, TH_NONE,
 		     "a slot inside a slab lacks its label");
 	EXPECT_FLIP(tag(test, BLOCK)->detail, 255 << TH_SLACK_SHIFT,
+		    "a payload lies outside its block");
+	EXPECT_FLIP(tag(test, BLOCK)->detail, 200 << TH_SLACK_SHIFT,
+		    "a payload lies outside its block");
+	EXPECT_FLIP(tag(test, OTHERS)->detail, OTHERS % TH_SLOT << TH_PAYLOAD_SHIFT,
 		    "a payload lies outside its block");
 	EXPECT_FLIP(tag(test, ALIGNED)->detail, 1 << TH_ORDER_SHIFT, "a payload is misaligned");
 	EXPECT_FAULT(blocks->high, TOP_HOLE - 1, "a block lies above the high-water mark");
@@ -101,6 +107,10 @@ static void damaged_lists(struct kunit *test)
 		     "a first hole does not head its list");
 	EXPECT_FAULT(last->header, th_word(TH_FREE, 0),
 		     "a hole's link to the one before is broken");
+	EXPECT_FAULT(last->header, th_word(TH_FREE, th_slot(TOP_HOLE)),
+		     "a hole's link to the one before is broken");
+	EXPECT_FAULT(last->detail, th_word(th_word_low(LAST_HOLE), th_slot(TOP_HOLE)),
+		     "a hole's link to the next is broken");
 	EXPECT_FLIP(last->detail, TH_SLOT, "a hole's link to the next is broken");
 	EXPECT_FAULT(blocks->top, FIRST_HOLE + 200, "a hole is on the wrong list");
 	EXPECT_FLIP(blocks->row_map, 1, "the bitmap of rows is wrong");
@@ -112,6 +122,8 @@ static void damaged_lists(struct kunit *test)
 
 	blocks->list_map[list / 64] |= BIT_ULL((list + 1) % 64);
 	blocks->heads[list + 1] = th_slot(FIRST_HOLE);
+	KUNIT_EXPECT_STREQ(test, core_bed_fault(test), "a list does not start with a first hole");
+	blocks->heads[list + 1] = th_slot(BLOCK);
 	KUNIT_EXPECT_STREQ(test, core_bed_fault(test), "a list does not start with a first hole");
 
 	/* A ring of one hole, which agrees with itself. */
@@ -144,12 +156,15 @@ static void damaged_slabs(struct kunit *test)
 	EXPECT_FLIP(spare->next, 1, "a spare record is damaged");
 	EXPECT_FAULT(slabs->spare, spare->next, "the list of spare records is broken");
 	EXPECT_FAULT(full->count, 4, "a slab's objects do not fill it");
+	EXPECT_FAULT(full->count, 0, "a slab's objects do not fill it");
 	EXPECT_FAULT(full->count, 3, "a bin and its slabs disagree on their objects");
 	EXPECT_FLIP(active->free, 4, "a slab's bitmap has objects that it lacks");
 	EXPECT_FLIP(active->free, 1, "a bin's count of live objects is wrong");
 	EXPECT_FAULT(full->free, 1, state);
 	EXPECT_FAULT(full->countdown, 2, state);
 	EXPECT_FAULT(partial->free, 3, state);
+	EXPECT_FAULT(partial->free, 0, state);
+	EXPECT_FAULT(partial->countdown, -1, state);
 	EXPECT_FAULT(active->countdown, -1, state);
 	EXPECT_FAULT(*(u8 *)&full->state, 3, state);
 	EXPECT_FAULT(full->state, TH_SLAB_ACTIVE, actives);
@@ -159,6 +174,8 @@ static void damaged_slabs(struct kunit *test)
 	EXPECT_FAULT(slabs->none.free, 1, actives);
 	EXPECT_FAULT(partial->next, 0, "a list of partial slabs is broken");
 	EXPECT_FAULT(partial->next, full->bin->partial, "a list of partial slabs is broken");
+	EXPECT_FAULT(partial->next, TH_NIL - 1, "a list of partial slabs is broken");
+	EXPECT_FAULT(partial->next, slabs->spare, "a list of partial slabs is broken");
 	EXPECT_FAULT(partial->prev, 0, "a list of partial slabs is broken");
 	EXPECT_FAULT(full->bin->partial, TH_NIL, "a partial slab is on no list");
 }

@@ -23,6 +23,8 @@ static void bad_settings_are_refused(struct kunit *test)
 	static const struct tagheap_config bad[] = {
 		{ .source = TAGHEAP_FROM_RANGES + 1 },
 		{ .source = TAGHEAP_FROM_COHERENT },
+		{ .source = TAGHEAP_FROM_COHERENT, .unit = 16 },
+		{ .source = TAGHEAP_FROM_RANGES, .limit = SZ_1M },
 		{ .unit = 16 },
 		{ .minimum = SZ_2M, .limit = SZ_1M },
 		{ .limit = SIZE_MAX },
@@ -401,6 +403,8 @@ static void a_managed_heap_goes_with_its_device(struct kunit *test)
 	device = platform_device_register_simple("tagheap-kunit", PLATFORM_DEVID_NONE, NULL, 0);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, device);
 	get_device(&device->dev);
+	heap = devm_tagheap_create(&device->dev, &(struct tagheap_config){ .unit = 1 });
+	KUNIT_EXPECT_EQ(test, PTR_ERR(heap), -EINVAL);
 	heap = devm_tagheap_create(&device->dev, &config);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, heap);
 
@@ -462,6 +466,26 @@ static void reclaim_never_waits_for_growth(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, kernel_bed_stats(heap).capacity, SZ_1M);
 }
 
+static void the_checker_reports_damage(struct kunit *test)
+{
+	struct tagheap *heap = kernel_bed(test, .minimum = SZ_64K);
+
+	heap->core.pool.blocks.holes++;
+	KUNIT_EXPECT_EQ(test, tagheap_check(heap), -EUCLEAN);
+	heap->core.pool.blocks.holes--;
+}
+
+static void realloc_refuses_what_it_cannot_do(struct kunit *test)
+{
+	struct tagheap *heap = kernel_bed(test, .limit = SZ_64K);
+	void *block = kernel_bed_alloc(test, 100, 0);
+
+	KUNIT_EXPECT_NULL(test, tagheap_realloc(heap, block, 200, GFP_KERNEL | __GFP_ZERO));
+	KUNIT_EXPECT_NULL(test, tagheap_realloc(heap, NULL, SZ_1M, GFP_KERNEL));
+	KUNIT_EXPECT_EQ(test, size_of(heap, block), 112);
+	KUNIT_EXPECT_EQ(test, tagheap_free(heap, block), 0);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(bad_settings_are_refused),
 	KUNIT_CASE(blocks_are_aligned_and_apart),
@@ -484,6 +508,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_managed_heap_goes_with_its_device),
 	KUNIT_CASE(coherent_memory_that_comes_askew_is_aligned),
 	KUNIT_CASE(reclaim_never_waits_for_growth),
+	KUNIT_CASE(the_checker_reports_damage),
+	KUNIT_CASE(realloc_refuses_what_it_cannot_do),
 	{}
 };
 

@@ -3,6 +3,7 @@
 #include <linux/sizes.h>
 
 #include "main.h"
+#include "objects/payload.h"
 #include "objects_model.h"
 
 #define OP(name, ...) { .code = TAGHEAP_OBJ_##name, __VA_ARGS__ }
@@ -259,6 +260,8 @@ static void test_the_checker_names_each_fault(struct kunit *test)
 	struct th_object node = make(test, NODE, 0), large = make(test, BYTES, SZ_4K);
 	struct th_record *record = node.record;
 	u32 other = make(test, BYTES, SZ_4K).record->payload;
+	int budget = TH_SLICE;
+	s64 offset;
 
 	EXPECT_FAULT(test, record->count, 2, "the counts do not match the references");
 	EXPECT_FAULT(test, record->count, 0, "an object with no reference was not freed");
@@ -274,7 +277,56 @@ static void test_the_checker_names_each_fault(struct kunit *test)
 	EXPECT_FAULT(test, *th_object_length(large), SZ_8K, "a payload does not suit its type");
 	EXPECT_FAULT(test, node.leaf->live, 2, "a leaf's count of records is wrong");
 	EXPECT_FAULT(test, objects->live.bytes, 0, "the totals of the objects are wrong");
+	EXPECT_FAULT(test, objects->live.objects, 0, "the totals of the objects are wrong");
+	EXPECT_FAULT(test, objects->slots, 0, "the totals of the objects are wrong");
+	EXPECT_FAULT(test, objects->pinned, 1, "the totals of the objects are wrong");
+	EXPECT_FAULT(test, *th_object_length(large), 0, "a payload is missing");
+	EXPECT_FAULT(test, objects->types[BYTES]->order, 20, "a payload does not suit its type");
+	EXPECT_FAULT(test, th_payload_slab(objects, record)->pins, 2,
+		     "a slab and a record disagree on a pin");
 	EXPECT_FAULT(test, fixture->stack->depth, 1, "a stack has overflowed");
+
+	offset = th_alloc_block(objects->owner, SZ_4K, 0, TH_QUICK);
+	KUNIT_EXPECT_STREQ(test, th_bed_check(&fixture->bed) ?: "", "a payload has no object");
+	th_free(objects->owner, offset);
+
+	KUNIT_ASSERT_EQ(test, th_object_pin(objects, node, &budget), 0);
+	EXPECT_FAULT(test, record->life, TH_DOOMED, "a pinned object was freed");
+}
+
+static void test_counts_stop_at_their_limits(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+	struct th_objects *objects = &fixture->bed.objects;
+	struct th_stack deep = { .depth = TAGHEAP_MAX_PLACES };
+	struct th_object node = make(test, NODE, 0);
+	struct th_lack lack = { TH_LACK_RECORD };
+	int budget = TH_SLICE;
+
+	KUNIT_EXPECT_EQ(test, th_stack_add(objects, &deep), -EOVERFLOW);
+
+	for (u32 i = 0; i < TAGHEAP_MAX_PINS; i++)
+		KUNIT_ASSERT_EQ(test, th_object_pin(objects, node, &budget), 0);
+	KUNIT_EXPECT_EQ(test, th_object_pin(objects, node, &budget), -EOVERFLOW);
+	KUNIT_EXPECT_EQ(test, RUN(fixture, OP(READ, .bytes = 1)), -EOVERFLOW);
+
+	objects->records.vacant = TH_MAX_LEAVES;
+	KUNIT_EXPECT_EQ(test, th_tables_plan(objects, &lack, U64_MAX), -EOVERFLOW);
+	lack = (struct th_lack){ TH_LACK_VECTOR, .size = 2ULL * TAGHEAP_MAX_WIDE_SLOTS };
+	KUNIT_EXPECT_EQ(test, th_tables_plan(objects, &lack, U64_MAX), -EOVERFLOW);
+}
+
+static void test_a_missing_slot_is_out_of_range(struct kunit *test)
+{
+	struct fixture *fixture = test->priv;
+
+	make(test, NODE, 0);
+	make(test, NODE, 0);
+	KUNIT_EXPECT_EQ(test, RUN(fixture, OP(PUT, .number = 2)), -ERANGE);
+	KUNIT_EXPECT_EQ(test, RUN(fixture, OP(CAS, .number = 2)), -ERANGE);
+	KUNIT_EXPECT_EQ(test, RUN(fixture, OP(LOAD)), -ERANGE);
+	KUNIT_EXPECT_EQ(test, RUN(fixture, OP(STORE)), -ERANGE);
+	KUNIT_EXPECT_EQ(test, fixture->stack->top, 2);
 }
 
 static struct kunit_case cases[] = {
@@ -288,6 +340,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(test_compaction_packs_slabs),
 	KUNIT_CASE(test_bookkeeping_is_small),
 	KUNIT_CASE(test_the_checker_names_each_fault),
+	KUNIT_CASE(test_counts_stop_at_their_limits),
+	KUNIT_CASE(test_a_missing_slot_is_out_of_range),
 	{}
 };
 

@@ -53,6 +53,8 @@ uninstall:
 
 modules_install: module
 	$(MAKE) -C '$(KDIR)' M='$(CURDIR)' $(DESTDIR:%=INSTALL_MOD_PATH='%') modules_install
+# kbuild leaves this out where the headers have no System.map, as Debian's do not.
+	$(if $(live),depmod "$$(cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h')")
 
 $(BUILD)/generated/%: scripts/install/%.in FORCE
 	@mkdir -p $(@D)
