@@ -4,6 +4,7 @@
  * Each parameter takes "FD WHAT", where FD is a client of the writer's.
  */
 #include <linux/file.h>
+#include <linux/fs.h>
 #include <linux/module.h>
 
 #include "managed/managed.h"
