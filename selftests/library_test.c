@@ -247,6 +247,23 @@ TEST_F(large, alignments_outnumber_the_classes)
 	EXPECT_EQ(1, flushed(HEAP).blocks);
 }
 
+/* Each of them keeps a whole range from being trimmed, however short it is. */
+TEST_F(large, strictly_aligned_spares_count_as_their_alignment)
+{
+	void *blocks[32];
+
+	tagheap_set_spare_limit(HEAP, MiB(8));
+	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++) {
+		blocks[i] = got(tagheap_aligned_alloc(HEAP, MiB(1), 100));
+		ASSERT_EQ(0, (uintptr_t)blocks[i] % MiB(1));
+		ASSERT_EQ(KiB(4), tagheap_usable_size(HEAP, blocks[i]));
+	}
+	ASSERT_EQ(ARRAY_SIZE(blocks), tagheap_free_bulk(HEAP, blocks, ARRAY_SIZE(blocks)));
+	EXPECT_LT(0, figures(HEAP).blocks);
+	EXPECT_GE(8, figures(HEAP).blocks);
+	EXPECT_EQ(0, (uintptr_t)got(tagheap_aligned_alloc(HEAP, MiB(1), 100)) % MiB(1));
+}
+
 TEST_F(fixed, spare_blocks_go_back_before_a_refusal)
 {
 	void *block;

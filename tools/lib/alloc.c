@@ -79,7 +79,7 @@ static __always_inline bool give_fast(struct tagheap *heap, void *block)
 
 static bool keeps_spares(const struct tagheap *heap, unsigned int state)
 {
-	return thl_is_class(state) && heap->classes[state].bytes <= thl_load(heap->largest_spare);
+	return thl_is_class(state) && heap->classes[state].weight <= thl_load(heap->largest_spare);
 }
 
 /* Allocate a spare block. Returns NULL if the caller should ask the kernel itself. */

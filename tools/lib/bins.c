@@ -30,7 +30,7 @@ static size_t room(const struct thl_thread *thread, unsigned int class)
 
 static void drop(struct thl_thread *thread, unsigned int class)
 {
-	size_t bytes = room(thread, class) * thread->heap->classes[class].bytes;
+	size_t bytes = room(thread, class) * thread->heap->classes[class].weight;
 	struct thl_bins *bins = &thread->bins;
 
 	thread->bin_bytes -= bytes;
@@ -111,7 +111,7 @@ static void share_out(struct thl_thread *thread)
 static void grow(struct thl_thread *thread, unsigned int class, bool full)
 {
 	struct tagheap *heap = thread->heap;
-	size_t size = heap->classes[class].bytes, more, bytes;
+	size_t size = heap->classes[class].weight, more, bytes;
 	size_t old = room(thread, class);
 	u32 *array;
 

@@ -25,7 +25,8 @@ static size_t alloc_batch(struct tagheap *heap, size_t bytes, unsigned int flags
 int tagheap_alloc_bulk(struct tagheap *heap, size_t bytes, unsigned int flags, void **blocks,
 		       size_t count)
 {
-	bool direct = flags & TAGHEAP_SHARED || bytes > thl_load(heap->largest_spare);
+	bool direct = flags & TAGHEAP_SHARED ||
+		      bytes > min(thl_load(heap->largest_spare), THL_COARSE_MAX);
 	bool known_flags = !(flags & ~(TAGHEAP_SHARED | TAGHEAP_ZERO));
 	size_t have = 0;
 

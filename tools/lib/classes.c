@@ -11,6 +11,7 @@ void thl_classes_init(struct tagheap *heap)
 			step = bytes / THL_STEPS;
 		bytes += step;
 		heap->classes[class].bytes = bytes;
+		heap->classes[class].weight = bytes;
 	}
 }
 
@@ -23,6 +24,7 @@ unsigned int thl_class_add_locked(struct tagheap *heap, size_t bytes, unsigned i
 			continue;
 		heap->classes[class] = (struct thl_class){
 			.bytes = bytes,
+			.weight = max(bytes, BIT(align_order)),
 			.cache = cache,
 			.align_order = align_order,
 		};
@@ -42,11 +44,11 @@ unsigned int thl_class_aligned(struct tagheap *heap, size_t bytes, size_t align)
 
 	if (align <= TAGHEAP_MIN_ALIGN)
 		return thl_class_for(bytes);
-	if (align > THL_ALIGN_MAX || bytes > THL_COARSE_MAX)
+	if (align > min(THL_ALIGN_MAX, thl_load(heap->largest_spare)) || bytes > THL_COARSE_MAX)
 		return THL_DIRECT;
 
 	order = __builtin_ctz(align);
-	plain = thl_class_for(round_up(bytes, align));
+	plain = thl_class_for(round_up(bytes, min(align, THL_PADDED_MAX)));
 	entry = &heap->aligned[order - THL_GRANULE_SHIFT - 1][plain];
 	class = __atomic_load_n(entry, __ATOMIC_ACQUIRE);
 	if (likely(class))

@@ -17,7 +17,8 @@
 #define THL_FINE_SHIFT		10
 #define THL_COARSE_SHIFT	18
 #define THL_STEP_SHIFT		3
-#define THL_ALIGN_SHIFT		12
+#define THL_ALIGN_SHIFT		22
+#define THL_PADDED_MAX		4096	/* a size is rounded up to an alignment, up to this */
 
 #define THL_FINE_MAX		BIT(THL_FINE_SHIFT)
 #define THL_COARSE_MAX		BIT(THL_COARSE_SHIFT)

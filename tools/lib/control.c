@@ -73,7 +73,7 @@ void tagheap_set_spare_limit(struct tagheap *heap, size_t bytes)
 	if (bytes < heap->spare_limit)
 		thl_flush_locked(heap, THL_FIRST_FINE, THL_LAST_CUSTOM);
 	heap->spare_limit = bytes;
-	thl_store(heap->largest_spare, min(bytes / LARGEST_SHARE, THL_COARSE_MAX));
+	thl_store(heap->largest_spare, bytes / LARGEST_SHARE);
 	pthread_mutex_unlock(&heap->lock);
 }
 

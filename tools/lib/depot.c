@@ -56,7 +56,7 @@ static bool make_room(struct tagheap *heap, struct thl_class *class, size_t more
 /* Returns where the @count blocks that were on top of the depot are. */
 static const u32 *pop(struct tagheap *heap, struct thl_class *class, size_t count)
 {
-	heap->depot_bytes -= count * class->bytes;
+	heap->depot_bytes -= count * class->weight;
 	class->count -= count;
 	return class->depot + class->count;
 }
@@ -83,9 +83,9 @@ static void stock(struct tagheap *heap, struct thl_class *class, const struct ta
 static void refill(struct tagheap *heap, struct thl_class *class)
 {
 	size_t most = min(REFILL_BYTES, heap->spare_limit / TRADE_SHARE);
-	size_t blocks = min(most, class->fetched / REFILL_SHARE) / class->bytes;
+	size_t blocks = min(most, class->fetched / REFILL_SHARE) / class->weight;
 	size_t count = clamp_t(size_t, blocks / (class->yield ?: 1), 1, REFILL_OPS), done;
-	bool slabs = class->bytes <= most / SLAB_BLOCKS;
+	bool slabs = class->weight <= most / SLAB_BLOCKS;
 	struct tagheap_op ops[REFILL_OPS];
 
 	if (!make_room(heap, class, slabs ? count * SLAB_BLOCKS : count))
@@ -105,9 +105,9 @@ static void refill(struct tagheap *heap, struct thl_class *class)
 		stock(heap, class, &ops[i]);
 	}
 
-	heap->depot_bytes += class->count * class->bytes;
+	heap->depot_bytes += class->count * class->weight;
 	class->yield = class->count / (done ?: 1);
-	class->fetched = min(class->fetched + class->count * class->bytes,
+	class->fetched = min(class->fetched + class->count * class->weight,
 			     REFILL_BYTES * REFILL_SHARE);
 	/* The heap is nearly full. */
 	if (done < count)
@@ -139,7 +139,7 @@ void thl_depot_give_locked(struct tagheap *heap, unsigned int number, const u32 
 	}
 	memcpy(class->depot + class->count, from, count * sizeof(*from));
 	class->count += count;
-	heap->depot_bytes += count * class->bytes;
+	heap->depot_bytes += count * class->weight;
 }
 
 static struct thl_class *fullest(struct tagheap *heap)
@@ -148,7 +148,7 @@ static struct thl_class *fullest(struct tagheap *heap)
 	size_t most = 0;
 
 	for (struct thl_class *class = best; class < heap->classes + heap->depots; class++) {
-		size_t bytes = (size_t)class->count * class->bytes;
+		size_t bytes = (size_t)class->count * class->weight;
 
 		if (bytes > most) {
 			most = bytes;
@@ -163,7 +163,7 @@ void thl_depot_bound_locked(struct tagheap *heap)
 {
 	while (heap->depot_bytes + heap->bin_bytes > heap->spare_limit) {
 		struct thl_class *class = fullest(heap);
-		size_t count = heap->spare_limit / TRADE_SHARE / class->bytes + 1;
+		size_t count = heap->spare_limit / TRADE_SHARE / class->weight + 1;
 
 		count = min(count, class->count);
 		release(heap, pop(heap, class, count), count);

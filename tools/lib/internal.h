@@ -49,6 +49,7 @@ struct thl_hooks {
  * @count: how many there are
  * @room: how many fit
  * @bytes: their size, or 0 if the number is not in use
+ * @weight: what a spare one counts against the limit: it also takes an aligned place
  * @cache: the named cache that they come from, or 0
  * @fetched: bytes that the kernel has given since the last flush, up to a ceiling
  * @yield: how many blocks each operation brought, in the latest batch
@@ -59,6 +60,7 @@ struct thl_class {
 	u32 count;
 	u32 room;
 	u32 bytes;
+	u32 weight;
 	u32 cache;
 	u32 fetched;
 	u8 yield;
@@ -86,7 +88,7 @@ struct thl_bins {
  * @states: for each granule, the class of the live block that starts there, or
  *	THL_SPARE, or THL_DIRECT. It changes to or from THL_DIRECT only under @lock.
  * @granules: how many those are; 0 if the client cannot allocate
- * @largest_spare: no larger block is kept spare; written under @lock
+ * @largest_spare: no block of more weight is kept spare; written under @lock
  * @client: the open device; the number stays the same in a child
  * @id: the heap's id
  * @flags: enum tagheap_heap_flags
