@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Copies of a few words from and to user space. For these sizes, the checks and
+ * Copies of arguments and of chunks of operations. For a few words, the checks and
  * the string instructions of copy_from_user() cost more than an allocation does.
  */
 #ifndef _TAGHEAP_WORDS_H
@@ -8,6 +8,10 @@
 
 #include <linux/mm.h>
 #include <linux/uaccess.h>
+
+#include "core/env.h"
+
+#define TH_FEW_WORDS 32
 
 /*
  * How many of the @left operations at @next to take in one go, up to @most. A chunk
@@ -26,16 +30,17 @@ static inline u32 th_chunk(const void __user *next, u32 left, size_t size, u32 m
 static __always_inline int th_words_in(u64 *to, u64 __user *from, size_t words, size_t step,
 				       bool probe)
 {
-	size_t i = 0;
+	bool many = step > 1 && words > TH_FEW_WORDS;
 
-	if (!user_access_begin(from, words * sizeof(u64)))
+	th_assume(words);
+	if ((many && copy_from_user(to, from, words * sizeof(u64))) ||
+	    !user_access_begin(from, words * sizeof(u64)))
 		return -EFAULT;
-	do {
+	for (size_t i = 0; !many && i < words; i += step) {
 #pragma GCC unroll 4
 		for (size_t j = 0; j < step; j++)
 			unsafe_get_user(to[i + j], &from[i + j], fault);
-		i += step;
-	} while (i < words);
+	}
 	if (probe) {
 		unsafe_put_user(to[0], &from[0], fault);
 		unsafe_put_user(to[words - 1], &from[words - 1], fault);
@@ -49,6 +54,8 @@ fault:
 
 static __always_inline int th_words_out(u64 __user *to, const u64 *from, size_t words, size_t step)
 {
+	if (step > 1 && words > TH_FEW_WORDS)
+		return copy_to_user(to, from, words * sizeof(u64)) ? -EFAULT : 0;
 	if (!user_write_access_begin(to, words * sizeof(u64)))
 		return -EFAULT;
 	for (size_t i = 0; i < words; i += step) {
