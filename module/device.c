@@ -72,34 +72,25 @@ static noinline int check_size(const void __user *argument, u32 size, u32 known)
 	return zeroed > 0 ? 0 : zeroed ?: -E2BIG;
 }
 
-static long device_ioctl(struct file *file, unsigned int ioctl, unsigned long address)
+/* @known is the command's size. Where it is a constant, the argument is copied with no loop. */
+static __always_inline int dispatch(struct file *file, const struct th_command *command,
+				    u64 __user *user, u32 known)
 {
+	size_t words = known / sizeof(u64), step = __builtin_constant_p(known) ? words : 1;
 	u64 argument[TH_MAX_ARGUMENT / sizeof(u64)] __uninitialized;
-	unsigned int number = ioctl - TAGHEAP_IOCTL(0);
 	struct th_call call = { file->private_data };
-	u64 __user *user = (u64 __user *)address;
-	const struct th_command *command;
 	enum th_access access;
-	size_t words;
 	u32 size;
 	int err;
 
-	if (unlikely(number >= ARRAY_SIZE(groups) * TH_GROUP_SIZE))
-		return -ENOTTY;
-	number = array_index_nospec(number, ARRAY_SIZE(groups) * TH_GROUP_SIZE);
-	command = &groups[number / TH_GROUP_SIZE][number % TH_GROUP_SIZE];
-	if (unlikely(!command->run))
-		return -ENOTTY;
-
 	if (get_user(size, (u32 __user *)user))
 		return -EFAULT;
-	if (unlikely(size != command->size)) {
-		err = check_size(user, size, command->size);
+	if (unlikely(size != known)) {
+		err = check_size(user, size, known);
 		if (err)
 			return err;
 	}
-	words = command->size / sizeof(u64);
-	if (th_words_in(argument, user, words, 1, command->direction == TH_IN_OUT))
+	if (th_words_in(argument, user, words, step, command->direction == TH_IN_OUT))
 		return -EFAULT;
 
 	access = th_client_access(call.client);
@@ -107,11 +98,35 @@ static long device_ioctl(struct file *file, unsigned int ioctl, unsigned long ad
 		return access == TH_UNJOINED ? -ENOTCONN : -EROFS;
 
 	err = command->run(&call, argument);
-	if (command->direction == TH_IN_OUT && th_words_out(user, argument, words, 1))
+	if (command->direction == TH_IN_OUT && th_words_out(user, argument, words, step))
 		err = -EFAULT;
 	if (unlikely(call.file))
 		finish_giving(&call, err);
 	return err;
+}
+
+static __always_inline const struct th_command *command_for(unsigned int number)
+{
+	return &groups[number / TH_GROUP_SIZE][number % TH_GROUP_SIZE];
+}
+
+static long device_ioctl(struct file *file, unsigned int ioctl, unsigned long address)
+{
+	unsigned int number = ioctl - TAGHEAP_IOCTL(0);
+	u64 __user *user = (u64 __user *)address;
+	const struct th_command *command;
+
+	if (unlikely(number >= ARRAY_SIZE(groups) * TH_GROUP_SIZE))
+		return -ENOTTY;
+	if (ioctl == TAGHEAP_ALLOC)
+		return dispatch(file, command_for(_IOC_NR(TAGHEAP_ALLOC)), user,
+				sizeof(struct tagheap_alloc));
+	if (ioctl == TAGHEAP_FREE)
+		return dispatch(file, command_for(_IOC_NR(TAGHEAP_FREE)), user,
+				sizeof(struct tagheap_free));
+
+	command = command_for(array_index_nospec(number, ARRAY_SIZE(groups) * TH_GROUP_SIZE));
+	return likely(command->run) ? dispatch(file, command, user, command->size) : -ENOTTY;
 }
 
 static int device_open(struct inode *inode, struct file *file)

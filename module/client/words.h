@@ -37,7 +37,7 @@ static __always_inline int th_words_in(u64 *to, u64 __user *from, size_t words, 
 	    !user_access_begin(from, words * sizeof(u64)))
 		return -EFAULT;
 	for (size_t i = 0; !many && i < words; i += step) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
 		for (size_t j = 0; j < step; j++)
 			unsafe_get_user(to[i + j], &from[i + j], fault);
 	}
@@ -59,7 +59,7 @@ static __always_inline int th_words_out(u64 __user *to, const u64 *from, size_t 
 	if (!user_write_access_begin(to, words * sizeof(u64)))
 		return -EFAULT;
 	for (size_t i = 0; i < words; i += step) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
 		for (size_t j = 0; j < step; j++)
 			unsafe_put_user(from[i + j], &to[i + j], fault);
 	}
