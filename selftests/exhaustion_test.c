@@ -42,19 +42,34 @@ static bool refused(int err)
 	return err == -ENOMEM || err == -EOVERFLOW;
 }
 
-static void heaps(void)
+/* Make named heaps until one is refused. Returns how many there are. */
+static int make_heaps(__u64 first_minimum, __u64 minimum)
 {
-	struct tagheap_open open = { .flags = TAGHEAP_CREATE, .minimum = KiB(256) };
-	int err = 0, count;
+	struct tagheap_open open = { .flags = TAGHEAP_CREATE, .minimum = first_minimum };
 
-	for (count = 0; !err; count++) {
-		int fd = must(dev_open());
+	for (int count = 0;; count++, open.minimum = minimum) {
+		int fd = must(dev_open()), err;
 
 		snprintf(open.name, sizeof(open.name), "%d", count);
 		err = dev_ioctl(fd, TAGHEAP_OPEN, &open);
 		close(fd);
+		require(!err || err == -ENOMEM);
+		if (err)
+			return count;
 	}
-	require(refused(err) && count > 10 && count * open.minimum <= allowance());
+}
+
+static void heaps(void)
+{
+	int count = make_heaps(KiB(256), KiB(256));
+
+	require(count > 10 && count * KiB(256) <= allowance());
+}
+
+/* Much of an empty heap is what the kernel itself allocates for inodes and debugfs files. */
+static void empty_heaps(void)
+{
+	require(make_heaps(allowance() / 8 * 7, 0) > 1);
 }
 
 static void caches_and_entries(void)
@@ -88,6 +103,7 @@ FIXTURE_VARIANT(greedy) {
 FIXTURE_VARIANT_ADD(greedy, one_large_block) { one_large_block };
 FIXTURE_VARIANT_ADD(greedy, tiny_blocks) { tiny_blocks };
 FIXTURE_VARIANT_ADD(greedy, heaps) { heaps };
+FIXTURE_VARIANT_ADD(greedy, empty_heaps) { empty_heaps };
 FIXTURE_VARIANT_ADD(greedy, caches_and_entries) { caches_and_entries };
 
 FIXTURE_SETUP(greedy)

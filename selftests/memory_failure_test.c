@@ -11,12 +11,12 @@
 
 LIBRARY_FIXTURE(heap, .limit = MiB(16))
 
-/* Returns the page that it has lost. The kernel reports a dirty page as not recovered. */
+/* Returns the page that it has lost. Some kernels kill whoever reports the failure. */
 static char *lose_a_page(char *block)
 {
 	char *page = (char *)((uintptr_t)(block + BYTES / 2) & -(uintptr_t)getpagesize());
 
-	require(!madvise(page, getpagesize(), MADV_HWPOISON) || errno == EBUSY);
+	wait_child(in_child(madvise(page, getpagesize(), MADV_HWPOISON)));
 	require(read_signal(page) == SIGBUS);
 	return page;
 }

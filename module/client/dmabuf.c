@@ -194,8 +194,10 @@ struct file *th_dmabuf_create(const struct th_export *export, bool writable)
 	struct buffer *buffer;
 
 	buffer = kvzalloc(struct_size(buffer, pages, count), TH_GFP_USER);
-	if (!buffer)
+	if (!buffer || !th_has_headroom(TH_FILE_BYTES)) {
+		kvfree(buffer);
 		return ERR_PTR(-ENOMEM);
+	}
 	buffer->export = *export;
 	mutex_init(&buffer->lock);
 	INIT_LIST_HEAD(&buffer->mappings);

@@ -83,6 +83,9 @@ struct file *th_store_open(struct inode *store, int flags, const struct file_ope
 {
 	struct file *file;
 
+	if (!th_has_headroom(TH_FILE_BYTES))
+		return ERR_PTR(-ENOMEM);
+
 	/* The file takes over both references. */
 	ihold(store);
 	__module_get(fops->owner);

@@ -10,6 +10,9 @@
 #include "managed/managed.h"
 #include "store.h"
 
+/* For the store's mount and inode, and the files in debugfs. */
+#define HEADROOM (16 * TH_FILE_BYTES)
+
 static int back(struct th_heap *heap, struct th_range *range, u64 offset, unsigned long pfn,
 		unsigned long pages)
 {
@@ -55,9 +58,11 @@ struct th_heap *th_user_create(const struct tagheap_open *settings)
 		return ERR_PTR(err);
 	}
 
-	user->inode = th_store_create(heap->span);
+	user->inode = th_has_headroom(HEADROOM) ? th_store_create(heap->span) : ERR_PTR(-ENOMEM);
 	err = PTR_ERR_OR_ZERO(user->inode) ?: th_registry_reserve(heap) ?:
 	      th_heap_populate(heap, TH_GFP_USER);
+	if (!err && heap->minimum && !th_has_headroom(HEADROOM))
+		err = -ENOMEM;
 	if (err) {
 		th_heap_put(heap);
 		return ERR_PTR(err);

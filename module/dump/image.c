@@ -245,6 +245,8 @@ struct file *th_image_file(struct th_image *image)
 	struct file *file;
 
 	shrink(image, DIV_ROUND_UP_ULL(image->bytes, PAGE_SIZE));
+	if (!th_has_headroom(TH_FILE_BYTES))
+		return ERR_PTR(-ENOMEM);
 	file = anon_inode_getfile("[tagheap-dump]", &image_fops, image, O_RDONLY);
 	if (!IS_ERR(file))
 		file->f_mode |= FMODE_PREAD;

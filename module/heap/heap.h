@@ -16,6 +16,7 @@
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/sched.h>
+#include <linux/slab.h>
 #include <linux/spinlock.h>
 #include <linux/uidgid.h>
 #include <linux/workqueue.h>
@@ -25,6 +26,22 @@
 
 /* For what a user makes us allocate: charged, and failing before the OOM killer wakes. */
 #define TH_GFP_USER	(GFP_KERNEL_ACCOUNT | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+/* About what the kernel allocates for a file and its inode. */
+#define TH_FILE_BYTES	2048
+
+/*
+ * The kernel's own allocations on a user's behalf do wake the OOM killer in a full
+ * cgroup. So we first see whether @bytes can be had, and refuse the call if not.
+ */
+static inline bool th_has_headroom(size_t bytes)
+{
+	void *probe = kvmalloc(bytes, TH_GFP_USER);
+
+	OPTIMIZER_HIDE_VAR(probe);
+	kvfree(probe);
+	return probe;
+}
 
 #define TH_REFUSALS	16
 
