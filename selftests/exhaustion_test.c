@@ -69,7 +69,20 @@ static void heaps(void)
 /* Much of an empty heap is what the kernel itself allocates for inodes and debugfs files. */
 static void empty_heaps(void)
 {
-	require(make_heaps(allowance() / 8 * 7, 0) > 1);
+	struct client ballast;
+	int made = 0;
+
+	must(client_open(&ballast, (struct tagheap_open){ .minimum = allowance() - MiB(2) }));
+	/* Each round meets the limit at another point. */
+	for (int round = 0; round < 8; round++) {
+		for (int count = make_heaps(round * getpagesize(), 0); count--; made++) {
+			char name[16];
+
+			snprintf(name, sizeof(name), "%d", count);
+			must(dev_unlink(name));
+		}
+	}
+	require(made > 1);
 }
 
 static void caches_and_entries(void)
