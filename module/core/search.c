@@ -5,6 +5,9 @@
 /* A quick search looks at this many holes that might fit, and then one that must. */
 #define QUICK_VISITS 8
 
+/* A search at a fixed place looks back this far for the start of what is there. */
+#define NEAR_SLOTS 32U
+
 /* So many holes of a list are compared to find its largest. */
 #define LARGEST_VISITS 4096
 
@@ -144,12 +147,22 @@ u32 th_search(struct th_blocks *blocks, u32 length, unsigned int order, enum th_
 	return search_quick(blocks, length, order);
 }
 
-/* The hole that has @length granules at @payload. This looks at every hole as large. */
+/* The hole that has @length granules at @payload. It starts near by, or else it is a long one. */
 u32 th_search_at(struct th_blocks *blocks, u32 payload, u32 length)
 {
-	unsigned int list = first_list(blocks, length);
 	const struct th_tag *hole;
+	unsigned int list;
 
+	for (u32 back = 0; back <= min(th_slot(payload), NEAR_SLOTS); back++) {
+		u32 slot = th_slot(payload) - back;
+
+		hole = th_tag_find(blocks, th_word(0, slot));
+		if (hole && hole->size && th_tag_start(hole, slot) <= payload)
+			return hole->header & TH_FREE &&
+			       holds(hole, th_tag_start(hole, slot), payload, length) ? slot : TH_NIL;
+	}
+
+	list = first_list(blocks, max(length, NEAR_SLOTS * TH_SLOT));
 	for (; list < TH_LISTS; list = th_list_next(blocks, list + 1)) {
 		for (u32 slot = blocks->heads[list]; slot != TH_NIL; slot = th_hole_next(hole)) {
 			hole = th_tag(blocks, slot);

@@ -402,7 +402,7 @@ static int claim(struct tagheap *heap, unsigned long address, size_t size)
  * @address: a multiple of TAGHEAP_MIN_ALIGN, or of the heap's unit
  * @size: its bytes, at least 1
  *
- * This looks at every hole that is large enough. Without a unit, a block that
+ * Deep inside a long hole, this looks at every long hole. Without a unit, a block that
  * starts or ends in the same KiB may be in the way.
  *
  * Context: As tagheap_free().

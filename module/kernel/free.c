@@ -79,7 +79,7 @@ static __always_inline int free_locked(struct tagheap *heap, unsigned long addre
 static noinline int free_slow(struct tagheap *heap, unsigned long address,
 			      struct tagheap_cache *cache, unsigned long caller)
 {
-	struct th_slab *slab = guess_slab(heap, address);
+	struct th_slab *slab = heap->racks ? guess_slab(heap, address) : NULL;
 	int err = 0;
 
 	if (!slab || !th_slab_is_lent(slab) || th_magazine_put(heap, slab, address, cache, false)) {

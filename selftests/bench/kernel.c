@@ -68,6 +68,39 @@ static void caches(void)
 	}
 }
 
+static void calls(void)
+{
+	static const struct {
+		const char *name, *peer;
+		enum job_call call;
+		__u32 size;
+	} cases[] = {
+		{ "aligned", "kmalloc", JOB_ALIGNED },
+		{ "zeroed", "kzalloc", JOB_ZEROED },
+		{ "bulk", "kmem_cache", JOB_BULK },
+		{ "realloc", "krealloc", JOB_RESIZED },
+		{ "addr", "gen_pool", JOB_NUMBERS },
+		{ "at", "gen_pool", JOB_FIXED },
+		{ "size", "ksize", JOB_SIZES },
+		{ "to-dma", "gen_pool", JOB_TRANSLATIONS },
+		{ "stats", "gen_pool", JOB_FIGURES },
+		{ "grow-trim", "alloc_pages", JOB_GROWTH },
+		{ "create/64KiB", "gen_pool", JOB_CREATION, 64 << 10 },
+		{ "create/1GiB", "gen_pool", JOB_CREATION, 1 << 30 },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		const char *name = bench_name("kernel/call/%s", cases[i].name);
+		struct job job = {
+			.kind = JOB_CALL, .live = cases[i].call, .size = cases[i].size, .count = 4
+		};
+
+		if (bench_picked(name))
+			bench_report(name, cases[i].peer, best(job, JOB_TAGHEAP, 1),
+				     best(job, JOB_NEAREST, 1));
+	}
+}
+
 static void longest_calls(void)
 {
 	struct job job = { .kind = JOB_WORST, .live = 1000, .count = REPLACEMENTS };
@@ -99,5 +132,6 @@ static void two_cpus(void)
 
 BENCH_MAIN({ .prefix = "kernel/trace/", .units = BOTH, .run = traces },
 	   { .prefix = "kernel/cache/", .units = BOTH, .run = caches },
+	   { .prefix = "kernel/call/", .units = BENCH_INSN, .run = calls },
 	   { .prefix = "kernel/worst", .units = BENCH_INSN, .run = longest_calls },
 	   { .prefix = "kernel/smp", .units = BENCH_EMULATED_NS, .run = two_cpus })

@@ -13,6 +13,7 @@
  * @JOB_TRACE: a replay of the @count struct job_op at @ops, whose ids are below @live
  * @JOB_FOOTPRINT: the same, for the heap's peak footprint in bytes
  * @JOB_CACHE: @count times, @live objects of @size are allocated and then freed
+ * @JOB_CALL: the last of @count rounds of the enum job_call in @live; a new heap has @size
  * @JOB_WORST: the longest call, as @count blocks are replaced among @live
  * @JOB_SMP: @size processors each replace @count blocks among their own @live
  */
@@ -20,9 +21,25 @@ enum job_kind {
 	JOB_TRACE,
 	JOB_FOOTPRINT,
 	JOB_CACHE,
+	JOB_CALL,
 	JOB_WORST,
 	JOB_SMP,
 	JOB_KINDS,
+};
+
+enum job_call {
+	JOB_ALIGNED = 1,
+	JOB_ZEROED,
+	JOB_BULK,
+	JOB_RESIZED,
+	JOB_NUMBERS,
+	JOB_FIXED,
+	JOB_SIZES,
+	JOB_TRANSLATIONS,
+	JOB_FIGURES,
+	JOB_GROWTH,
+	JOB_CREATION,
+	JOB_CALLS,
 };
 
 /* Who does the work. JOB_LOOP calls nothing, and JOB_COHERENT is ours with DMA addresses. */
@@ -35,6 +52,7 @@ enum job_peer {
 	JOB_KMEM_CACHE,
 	JOB_COHERENT,
 	JOB_DMA_POOL,
+	JOB_NEAREST,
 };
 
 /* Block @id is freed if it is live, and allocated if @size is not 0. */
@@ -61,6 +79,7 @@ struct job {
 #ifdef __KERNEL__
 int job_trace(struct job *job);
 int job_cache(struct job *job);
+int job_call(struct job *job);
 int job_worst(struct job *job);
 int job_smp(struct job *job);
 #endif

@@ -11,6 +11,7 @@ static int (*const runners[JOB_KINDS])(struct job *job) = {
 	[JOB_TRACE]	= job_trace,
 	[JOB_FOOTPRINT]	= job_trace,
 	[JOB_CACHE]	= job_cache,
+	[JOB_CALL]	= job_call,
 	[JOB_WORST]	= job_worst,
 	[JOB_SMP]	= job_smp,
 };
