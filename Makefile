@@ -37,7 +37,7 @@ test-matrix:
 	@scripts/test 'kselftest:7.3 arm64 rt debug 6.12 6.1' 'kunit:7.3 debug bare'
 
 soak:
-	@TAGHEAP_SOAK=1 scripts/test checked kselftest:6.12 races 'kunit:debug kcsan' native
+	@TAGHEAP_SOAK=1 scripts/test races checked kselftest:6.12 'kunit:debug kcsan' native
 
 fuzz:
 	@TAGHEAP_SOAK=1 scripts/test fuzz

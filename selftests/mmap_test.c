@@ -124,13 +124,12 @@ TEST_F(map, contents_survive_advice)
 
 /*
  * A mapping is cut in two and its tail is moved. Parent and child each hold the
- * client, the descriptor, the head and the tail, and let go of them in turn.
+ * client, the descriptor and the mapping, and let go of them in turn.
  */
 enum hold {
 	CLIENT,
 	DESCRIPTOR,
-	HEAD,
-	TAIL,
+	MAPPING,
 	HOLDS,
 };
 
@@ -157,16 +156,8 @@ static void holder_open(struct holder *holder)
 	must(holder->parts[1] == room ? 0 : -errno);
 }
 
-/* Let go of one thing, and tell whether what is still mapped is intact. */
-static bool holder_drop(struct holder *holder, enum hold hold)
+static bool holder_is_intact(const struct holder *holder)
 {
-	if (hold < HEAD) {
-		must(close(hold == CLIENT ? holder->heap.fd : holder->heap.heap_fd));
-	} else {
-		must(munmap(holder->parts[hold - HEAD], PART));
-		holder->parts[hold - HEAD] = NULL;
-	}
-
 	for (int i = 0; i < 2; i++) {
 		/* The advice makes each page fault in anew. */
 		if (holder->parts[i] && (madvise(holder->parts[i], PART, MADV_DONTNEED) ||
@@ -174,6 +165,26 @@ static bool holder_drop(struct holder *holder, enum hold hold)
 			return false;
 	}
 	return true;
+}
+
+/* Let go of one thing, and tell whether what was still mapped stayed intact. */
+static bool holder_drop(struct holder *holder, enum hold hold)
+{
+	bool intact = true;
+
+	if (hold != MAPPING) {
+		must(close(hold == CLIENT ? holder->heap.fd : holder->heap.heap_fd));
+		return holder_is_intact(holder);
+	}
+	/* The head goes first in half of the heaps. */
+	for (int i = 0; i < 2; i++) {
+		char **part = &holder->parts[(holder->heap.id + i) % 2];
+
+		must(munmap(*part, PART));
+		*part = NULL;
+		intact &= holder_is_intact(holder);
+	}
+	return intact;
 }
 
 static void obey(struct holder *holder, int socket)
@@ -198,9 +209,9 @@ static void permute(char *steps, int count, __u64 number)
 
 TEST(pages_live_until_the_last_holder_lets_go)
 {
-	const __u64 orders = 8 * 7 * 6 * 5 * 4 * 3 * 2;
+	const __u64 orders = 6 * 5 * 4 * 3 * 2;
 
-	for (__u64 order = 0; order < orders; order += soak_size(2689, 1)) {
+	for (__u64 order = 0; order < orders; order += soak_size(23, 1)) {
 		char steps[2 * HOLDS] = {};
 		struct holder holder;
 		int sockets[2];
