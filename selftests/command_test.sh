@@ -175,9 +175,10 @@ replay_options() {
 	matches '^1 tagheap: small.rep:2: .* refused: the heap is too full' \
 		"$(outcome tagheap replay --limit 128K small.rep)"
 	# More than the guest has memory for, were it all touched.
-	printf 'a 0 %s\n' $((5 << 30)) >huge.rep
+	kib=$(awk '/^MemTotal/ { print $2 }' /proc/meminfo)
+	printf 'a 0 %s\n' $((2 * kib << 10)) >huge.rep
 	matches '^1 .* refused: the system is out of memory' "$(outcome tagheap replay huge.rep)"
-	printf 'r 0 %s\n' $((6 << 30)) >>huge.rep
+	printf 'r 0 %s\n' $((3 * kib << 10)) >>huge.rep
 	matches '^1 tagheap: huge.rep:2: .* too little memory' \
 		"$(outcome tagheap replay --native huge.rep)"
 	text=$(tagheap replay --show small.rep)
