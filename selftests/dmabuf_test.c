@@ -69,9 +69,8 @@ TEST_F(heap, mapping_of_a_dma_buf_cannot_be_pinned)
 {
 	size_t page = getpagesize();
 	void *block = patterned_pages(HEAP, page, 0);
-	struct iovec own = { block, page };
-	struct iovec exported = { map(must(tagheap_export(HEAP, block, 0)), page, PROT_READ), page };
-	int ends[2];
+	int fd = must(tagheap_export(HEAP, block, 0)), ends[2];
+	struct iovec own = { block, page }, exported = { map(fd, page, PROT_READ), page };
 
 	must(pipe(ends));
 	ASSERT_TRUE(pattern_holds(exported.iov_base, page, page));

@@ -101,7 +101,8 @@ TEST_F(heaps, waiting_for_the_heap_or_its_dump)
 		EXPECT_KILLABLE(dev_try(FD, TAGHEAP_CHECK, tagheap_check));
 		EXPECT_KILLABLE(dev_try(FD, TAGHEAP_TYPE_REGISTER, tagheap_type, .name = "new"));
 		EXPECT_KILLABLE(dev_try(FD, TAGHEAP_TYPE_FIND, tagheap_type, .id = 1));
-		EXPECT_KILLABLE(dev_try(FD, TAGHEAP_STACK_CREATE, tagheap_stack_create, .depth = 1));
+		EXPECT_KILLABLE(dev_try(FD, TAGHEAP_STACK_CREATE, tagheap_stack_create,
+					.depth = 1));
 		EXPECT_KILLABLE(dev_try(FD, TAGHEAP_STACK_DESTROY, tagheap_stack_destroy,
 					.stack = 1));
 		EXPECT_KILLABLE(RUN(POP));

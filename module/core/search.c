@@ -157,9 +157,10 @@ u32 th_search_at(struct th_blocks *blocks, u32 payload, u32 length)
 		u32 slot = th_slot(payload) - back;
 
 		hole = th_tag_find(blocks, th_word(0, slot));
-		if (hole && hole->size && th_tag_start(hole, slot) <= payload)
-			return hole->header & TH_FREE &&
-			       holds(hole, th_tag_start(hole, slot), payload, length) ? slot : TH_NIL;
+		if (!hole || !hole->size || th_tag_start(hole, slot) > payload)
+			continue;
+		return hole->header & TH_FREE &&
+		       holds(hole, th_tag_start(hole, slot), payload, length) ? slot : TH_NIL;
 	}
 
 	list = first_list(blocks, max(length, NEAR_SLOTS * TH_SLOT));

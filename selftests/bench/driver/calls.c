@@ -109,10 +109,12 @@ static int numbers(struct bed *bed, bool ours)
 	int err = 0;
 
 	each(i) {
+		unsigned long *number = &bed->numbers[i];
+
 		if (ours)
-			err |= tagheap_alloc_addr(bed->sram, BYTES, 0, GFP_KERNEL, &bed->numbers[i]);
+			err |= tagheap_alloc_addr(bed->sram, BYTES, 0, GFP_KERNEL, number);
 		else
-			bed->numbers[i] = gen_pool_alloc(bed->pool, BYTES);
+			*number = gen_pool_alloc(bed->pool, BYTES);
 	}
 	return ours ? free_our_numbers(bed, err) : free_their_numbers(bed);
 }
@@ -128,8 +130,8 @@ static int fixed(struct bed *bed, bool ours)
 		if (ours)
 			err |= tagheap_alloc_at(bed->sram, bed->numbers[i], BYTES);
 		else
-			bed->numbers[i] = gen_pool_alloc_algo(bed->pool, BYTES, gen_pool_fixed_alloc,
-							      &at);
+			bed->numbers[i] = gen_pool_alloc_algo(bed->pool, BYTES,
+							      gen_pool_fixed_alloc, &at);
 	}
 	return ours ? free_our_numbers(bed, err) : free_their_numbers(bed);
 }
