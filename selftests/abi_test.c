@@ -6,6 +6,7 @@
  */
 #include <linux/tagheap_dump.h>
 #include <linux/tagheap_objects.h>
+#include <stdint.h>
 #include <sys/mman.h>
 
 #include "lib/fixture.h"
@@ -196,6 +197,64 @@ TEST_F(abi, unreadable_argument)
 		EXPECT_RESULT(-EFAULT, command, issue(command, FD, (void *)-4096L));
 		EXPECT_RESULT(-EFAULT, command, issue(command, FD, cut_short));
 	}
+}
+
+TEST_F(abi, unreadable_tail)
+{
+	for_each_command() {
+		__u32 *arg = (__u32 *)(guarded_end() - command->size);
+
+		*arg = command->size + 8;
+		EXPECT_RESULT(-EFAULT, command, issue(command, FD, arg));
+	}
+}
+
+/* Short and long arrays are copied in different ways. */
+TEST_F(abi, unusable_array_runs_nothing)
+{
+	size_t page = getpagesize();
+	char *end = guarded_end();
+	struct tagheap_op *ops = (void *)(end - page);
+
+	must(dev_try(FD, TAGHEAP_STACK_CREATE, tagheap_stack_create, .depth = 32));
+	for (size_t i = 0; i < page / sizeof(*ops); i++)
+		ops[i] = (struct tagheap_op){ TAGHEAP_OP_ALLOC, .bytes = 16 };
+	must(mprotect(ops, page, PROT_READ));
+
+	for (__u32 count = 1; count <= 16; count *= 16) {
+		for (void *array = ops; array <= (void *)end; array += page) {
+			EXPECT_EQ(-EFAULT, dev_batch(FD, array, count, NULL));
+			EXPECT_EQ(-EFAULT, dev_try(FD, TAGHEAP_RUN, tagheap_run, .stack = 1,
+						   .ops = (uintptr_t)array, .count = count));
+		}
+	}
+	EXPECT_EQ(0, dev_stats(FD).blocks);
+}
+
+TEST_F(abi, short_reads_of_a_dump_and_endless_mappings)
+{
+	struct tagheap_dump dump = {};
+
+	must(dev_ioctl(FD, TAGHEAP_DUMP, &dump));
+	EXPECT_EQ(8, read(dump.out_fd, guarded_end() - 8, 64));
+	EXPECT_EQ(-EFAULT, or_errno(read(dump.out_fd, guarded_end(), 64)));
+
+	for (size_t length = 1ULL << 46; length; length *= 2)
+		EXPECT_EQ(MAP_FAILED, mmap(NULL, length - MiB(1), PROT_READ, MAP_SHARED,
+					   self->heap.heap_fd, 0));
+}
+
+TEST_F(abi, only_the_heaps_blocks_have_names)
+{
+	__s64 own = must(dev_alloc(FD, 16, 0, 0));
+	struct tagheap_op free = { TAGHEAP_OP_FREE_MANY, .mask = 3 };
+
+	EXPECT_EQ(-EINVAL, dev_entry_set(FD, "own", TAGHEAP_ENTRY_BLOCK, own));
+	free.offset = must(dev_alloc(FD, 16, 0, TAGHEAP_SHARED));
+	must(dev_alloc(FD, 16, 0, TAGHEAP_SHARED));
+	must(dev_entry_set(FD, "shared", TAGHEAP_ENTRY_BLOCK, free.offset));
+	EXPECT_EQ(-EBUSY, dev_batch(FD, &free, 1, NULL));
+	EXPECT_EQ(3, dev_stats(FD).blocks);
 }
 
 TEST_F(abi, nothing_past_the_argument_is_touched)

@@ -486,6 +486,42 @@ static void realloc_refuses_what_it_cannot_do(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, tagheap_free(heap, block), 0);
 }
 
+static void a_full_cache_and_bad_frees_give_errors(struct kunit *test)
+{
+	struct tagheap *heap = kernel_bed(test, .limit = SZ_64K);
+	struct tagheap_cache *cache = tagheap_cache_create(heap, NULL, SZ_128K, 0, 0);
+	void *block = kernel_bed_alloc(test, SZ_32K, 0);
+	void *blocks[] = { block + 16, NULL, block };
+	dma_addr_t dma = 1;
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, cache);
+	KUNIT_EXPECT_NULL(test, tagheap_cache_alloc_dma(cache, GFP_KERNEL, &dma));
+	KUNIT_EXPECT_EQ(test, dma, 1);
+	KUNIT_EXPECT_EQ(test, tagheap_cache_free(cache, block), -EINVAL);
+	KUNIT_EXPECT_EQ(test, tagheap_free_bulk(heap, ARRAY_SIZE(blocks), blocks), -ENOENT);
+}
+
+static void memory_that_cannot_be_had_is_refused(struct kunit *test)
+{
+	struct tagheap_config config = { .source = TAGHEAP_FROM_COHERENT, .minimum = SZ_64K };
+	struct platform_device *device;
+	struct tagheap *heap = kernel_bed(test);
+
+	/* Making room for it would take migration, and so I/O. */
+	KUNIT_EXPECT_NULL(test, tagheap_alloc(heap, SZ_64M, GFP_NOIO));
+
+	heap = kernel_bed(test, .source = TAGHEAP_FROM_RANGES);
+	KUNIT_EXPECT_EQ(test, tagheap_add_range(heap, 0, 0, 2 * TAGHEAP_MAX_LIMIT), -ENOSPC);
+	KUNIT_EXPECT_EQ(test, tagheap_add_range(heap, SZ_1G, SZ_1G, TAGHEAP_MAX_LIMIT), -ENOSPC);
+
+	device = platform_device_register_simple("tagheap-kunit", PLATFORM_DEVID_NONE, NULL, 0);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, device);
+	device->dev.coherent_dma_mask = DMA_BIT_MASK(12);
+	config.dev = &device->dev;
+	KUNIT_EXPECT_EQ(test, PTR_ERR(devm_tagheap_create(&device->dev, &config)), -ENOMEM);
+	platform_device_unregister(device);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(bad_settings_are_refused),
 	KUNIT_CASE(blocks_are_aligned_and_apart),
@@ -510,6 +546,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(reclaim_never_waits_for_growth),
 	KUNIT_CASE(the_checker_reports_damage),
 	KUNIT_CASE(realloc_refuses_what_it_cannot_do),
+	KUNIT_CASE(a_full_cache_and_bad_frees_give_errors),
+	KUNIT_CASE(memory_that_cannot_be_had_is_refused),
 	{}
 };
 

@@ -5,9 +5,9 @@
 #include "dump/paths.h"
 #include "lib/data.h"
 #include "lib/dump_builder.h"
+#include "lib/harness.h"
 
 /* Last, because it defines only what is still missing. */
-#include <kselftest_harness.h>
 
 #define MOST_OBJECTS	80
 #define MOST_SLOTS	5
