@@ -15,6 +15,7 @@
 #include "lib/module.h"
 
 #define BLOCK		KiB(64)
+#define CROWD		1000
 #define PLENTY		1000000
 
 /* Growth tries again after a failure, so it takes several in a row to make it give up. */
@@ -89,6 +90,12 @@ struct scene {
 	__u64 handle;
 };
 
+enum furniture {
+	BARE,
+	FURNISHED,
+	CROWDED,
+};
+
 static int run(struct scene *scene, struct tagheap_object_op *ops, __u32 count)
 {
 	return dev_try(scene->heap.fd, TAGHEAP_RUN, tagheap_run, .ops = (uintptr_t)ops,
@@ -119,20 +126,42 @@ static int new_object(struct scene *scene, __u32 slots)
 	return err;
 }
 
-static void scene_open(struct scene *scene, bool furnished)
+/* Enough that each table of a dump takes a page of its own. */
+static void crowd(struct scene *scene)
+{
+	static struct tagheap_object_op ops[2 * CROWD];
+
+	for (int i = 0; i < 80; i++) {
+		struct tagheap_type type = { .slots = 8 };
+
+		snprintf(type.name, sizeof(type.name), "%060d", i);
+		must(dev_ioctl(scene->heap.fd, TAGHEAP_TYPE_REGISTER, &type));
+		must(dev_cache_create(scene->heap.fd, type.name, 16, 0));
+		must(dev_entry_set(scene->heap.fd, type.name, TAGHEAP_ENTRY_BLOCK, scene->shared));
+	}
+	for (int i = 0; i < CROWD; i++) {
+		ops[2 * i] = (struct tagheap_object_op){ TAGHEAP_OBJ_NEW, .type = 2 };
+		ops[2 * i + 1] = (struct tagheap_object_op){ TAGHEAP_OBJ_PIN };
+	}
+	must(run(scene, ops, ARRAY_SIZE(ops)));
+}
+
+static void scene_open(struct scene *scene, enum furniture furniture)
 {
 	must(client_create(&scene->heap, MiB(64)));
 	must(dev_alloc(scene->heap.fd, BLOCK, BLOCK, 0));
 	pattern_fill(scene->heap.base, KiB(4), 1);
 	must(dev_alloc(scene->heap.fd, BLOCK, 0, 0));
 	scene->spare = must(dev_open());
-	if (furnished) {
+	if (furniture >= FURNISHED) {
 		scene->shared = must(dev_alloc(scene->heap.fd, BLOCK, 0, TAGHEAP_SHARED));
 		scene->cache = must(dev_cache_create(scene->heap.fd, "cache", KiB(300), 0));
 		must(register_type(scene));
 		must(create_stack(scene));
 		must(new_object(scene, 1));
 	}
+	if (furniture == CROWDED)
+		crowd(scene);
 }
 
 static void scene_close(struct scene *scene)
@@ -297,11 +326,11 @@ FIXTURE(every_point) {};
 
 FIXTURE_VARIANT(every_point) {
 	int (*call)(struct scene *scene);
-	bool furnished;
+	enum furniture furniture;
 };
 
 #define CALL(name)		FIXTURE_VARIANT_ADD(every_point, name) { name }
-#define FURNISHED_CALL(name)	FIXTURE_VARIANT_ADD(every_point, name) { name, true }
+#define FURNISHED_CALL(name)	FIXTURE_VARIANT_ADD(every_point, name) { name, FURNISHED }
 
 CALL(open_device);
 CALL(create_heap);
@@ -326,6 +355,7 @@ FURNISHED_CALL(new_wide_object);
 FURNISHED_CALL(pin);
 FURNISHED_CALL(name_object);
 FURNISHED_CALL(export_object);
+FIXTURE_VARIANT_ADD(every_point, crowded_dump) { dump, CROWDED };
 
 FIXTURE_SETUP(every_point)
 {
@@ -356,12 +386,12 @@ TEST_F(every_point, fails_cleanly)
 	struct scene scene;
 
 	/* Otherwise this process's own page faults would take the first points. */
-	scene_open(&scene, variant->furnished);
+	scene_open(&scene, variant->furniture);
 	must(attempt(&scene, variant->call, PLENTY, &left));
 	scene_close(&scene);
 
 	do {
-		scene_open(&scene, variant->furnished);
+		scene_open(&scene, variant->furniture);
 		before = state_of(&scene);
 		while ((result = attempt(&scene, variant->call, ++nth, &left)) < 0) {
 			after = state_of(&scene);
